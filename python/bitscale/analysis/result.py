@@ -172,9 +172,15 @@ class Clustering:
         return pd.DataFrame(self._columns())
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
-        """Writes `to_frame` atomically, with names that a spreadsheet cannot take for formulas."""
+        """Writes `to_frame` atomically, with names that a spreadsheet cannot take for formulas.
+
+        A name that ends in .tsv gets tabs. It refuses the data's own files, a write-protected
+        file, and an ending such as .xlsx that promises another format.
+        """
         columns = self._columns()
-        files.write_csv(path, [list(columns), *zip(*columns.values(), strict=True)])
+        files.write_csv(
+            path, [list(columns), *zip(*columns.values(), strict=True)], self.data.paths
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain values, ready for JSON."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -27,6 +28,7 @@ class Data:
         items: The names in the order of the input, or `range(n)` if it had none.
         kind: The source that read it.
         name: A title, such as the file's name.
+        paths: The files that it was read from, resolved. No result of it is written over them.
         citation: Where published data comes from.
         notes: What a user should know before trusting a result, a sentence each.
         points: One row an item, if the message is the order of their Euclidean distances.
@@ -38,6 +40,7 @@ class Data:
 
     kind = ""
     name = ""
+    paths: tuple[Path, ...] = ()
     citation = ""
     notes: tuple[str, ...] = ()
     points: Floats | None = None

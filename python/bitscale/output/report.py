@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bitscale import plots, runtime
+from bitscale import files, plots, runtime
 from bitscale.analysis.agreement import agreement
 from bitscale.analysis.comparison import compare
 from bitscale.analysis.raters import rater_agreement
@@ -59,12 +59,14 @@ def write_report(
 
     Args:
         clustering: What `cluster` returned.
-        path: The HTML file, which is replaced only once it is complete.
+        path: The HTML file, which is replaced only once it is complete. It must not be one of
+            the data's files, be write-protected, or have an ending such as .pdf.
         resamples: How many the stability rests on; 0 leaves it out. By default 200, or 40 above
             500 items, or as many as 20 seconds allow. A clustering that had a time limit keeps to
             those seconds whatever is asked for.
         threads: How many to use; by default, one a core.
     """
+    files.check_output(path, style.require_clustering(clustering).data.paths, files.PAGE)
     with runtime.using(threads):
         page = clustering_page(clustering, resamples)
     with runtime.task("Drawing the report"):

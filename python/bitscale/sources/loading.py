@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bitscale import runtime
+from bitscale import files, runtime
 from bitscale.arrays import Labels
 from bitscale.data import Data
 from bitscale.errors import BitscaleError, PluginError, listing, unknown_name
@@ -54,6 +54,7 @@ def load(raw: Any, kind: Spec = None, *, threads: int | None = None, **options: 
     if not isinstance(data, Data):
         raise PluginError(f'The source "{name}" must return a Data, not {type(data).__name__}.')
     data.kind, data.name = data.kind or name, data.name or _title(raw)
+    data.paths = tuple(dict.fromkeys([*files.input_paths(raw), *data.paths]))
     return data
 
 
@@ -79,6 +80,7 @@ def _bundled(name: str, kind: Spec, threads: int | None, options: dict[str, Any]
     values = np.array([row[1:] for row in rows], dtype=float)
     data = load(values, table.kind, threads=threads, **{"items": header[1:], **options})
     data.name, data.citation = table.name, table.citation
+    data.paths = files.input_paths(table.path)
     return data
 
 
