@@ -11,7 +11,9 @@ import click
 
 from bitscale import plugins
 from bitscale.errors import BitscaleError
+from bitscale.files import PAGE, TABLE, check_outputs
 from bitscale.sources import load
+from bitscale.sources.published import BUNDLED
 from bitscale.sources.triplets import CONVENTIONS
 
 _PASSED_ON = ("metric", "standardize", "convention", "rows", "delimiter", "decimal", "encoding")
@@ -72,7 +74,8 @@ _PARAMETERS = [
 def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds FILES and the reading options to a command, which gets `data` in their place.
 
-    If the command has a `threads` option, loading obeys it too.
+    If the command has a `threads` option, loading obeys it too. If it has `out` or `report`, they
+    are checked against the data, the plugins and the `given` labels before any is read.
     """
 
     @functools.wraps(command)
@@ -88,6 +91,9 @@ def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
         source_options: tuple[str, ...],
         **rest: Any,
     ) -> Any:
+        outputs = {"--out": (rest.get("out"), TABLE), "--report": (rest.get("report"), PAGE)}
+        named = [name for name in files if len(files) > 1 or name not in BUNDLED]
+        check_outputs(outputs, [*named, *plugin_files, *rest.get("given", ())])
         for path in plugin_files:
             plugins.load_file(path)
         given = {name: rest.pop(name) for name in _PASSED_ON}
@@ -103,6 +109,8 @@ def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
             options[key] = _parsed(value)
         raw = files[0] if len(files) == 1 else list(files)
         data = load(raw, kind, threads=rest.get("threads"), **options)
+        # Only now is it known what a bundled name, or a plugin's source, has read.
+        check_outputs(outputs, data.paths)
         return command(*args, data=data, **rest)
 
     return functools.reduce(lambda inner, add: add(inner), reversed(_PARAMETERS), with_data)

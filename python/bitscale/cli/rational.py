@@ -56,6 +56,8 @@ def command(file: str, label: str | None, out: str | None, as_json: bool, **give
     With --orders or --blocks, simulate learners who predict each --label before they are told it.
     """
     given = {name: value for name, value in given.items() if value not in (None, ())}
+    inputs = [file, given.get("test"), *given.get("plugin_files", ())]
+    files.check_outputs({"--out": (out, files.TABLE)}, inputs)
     for path in given.pop("plugin_files", ()):
         plugins.load_file(path)
     reading = {name: given.pop(name) for name in _READING if name in given}

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from bitscale import plugins, runtime
+from bitscale import files, plugins, runtime
 from bitscale.cli import options
 from bitscale.priors.summary import draw, table_suffix
 from bitscale.words import printable
@@ -58,8 +58,6 @@ def command(
 
     Try: bitscale sample crp -n 1e6 --draws 20 --plot crp.png
     """
-    for path in plugin_files:
-        plugins.load_file(path)
     # A wrong file name is refused before the work.
     if out:
         table_suffix(out)
@@ -67,6 +65,9 @@ def command(
         from bitscale.plots.priors import plot_draws, plot_format, save_plot
 
         plot_format(plot)
+    files.check_outputs({"--out": (out, None), "--plot": (plot, None)}, plugin_files)
+    for path in plugin_files:
+        plugins.load_file(path)
     spec = dict(prior) if isinstance(prior, Mapping) else {"name": prior}
     spec |= {name: value for name, value in parameters.items() if value is not None}
     with runtime.using(threads):

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bitscale import runtime
+from bitscale import files, runtime
 from bitscale.output.page import Page, Plot, Section, Table
 from bitscale.output.text import table
 from bitscale.reproduction import chapter, note
@@ -56,12 +56,13 @@ def reproduce(
         quick: Make fewer of our further draws. The note's own runs are always at full size.
         threads: How many to use; by default, one a core.
     """
+    page = Path(output).absolute() / "reproduction.html"
+    files.check_replaceable([page], chapter.STUDY.parent.iterdir())
     with runtime.using(threads):
         results = run(chapter.STUDY, output=output, workers=0, force=True)
         found = {CHAPTER: list(chapter.findings(results)), NOTE: list(note.findings(quick))}
     sections = [_section(paper, finding) for paper in found for finding in found[paper]]
     subtitle = f"{CHAPTER} and {NOTE}, each published value beside ours."
-    page = results.folder / "reproduction.html"
     with runtime.task("Drawing"):
         Page("Two papers, reproduced", sections, subtitle).write(page)
     return Reproduction(found, page)

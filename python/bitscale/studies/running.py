@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bitscale import runtime
+from bitscale import files, runtime
 from bitscale._core import __version__
 from bitscale.errors import BitscaleError, PluginError, whole_number
 from bitscale.studies import cluster, processes, provenance
@@ -17,7 +17,7 @@ from bitscale.studies.document import Document, read
 from bitscale.studies.jobs import Job, Outcome, failure, perform
 from bitscale.studies.results import Results
 from bitscale.studies.solutions import solutions
-from bitscale.studies.store import Store
+from bitscale.studies.store import MANIFEST, Store
 from bitscale.studies.tables import REPORT, derived_files, write_tables
 from bitscale.studies.worker import Batch, Toolkit
 
@@ -81,6 +81,10 @@ def run(
         stack.enter_context(store.claimed())
         done = frozenset() if force else _done(planned, store)
         due = list({job.key: job for job in planned.jobs if job.key not in done}.values())
+        inputs = [path for each in planned.inputs for path in each.paths]
+        inputs += map(document.path, specified.plugins)
+        inputs += [] if isinstance(study, Mapping) else [Path(study)]
+        files.check_replaceable(_at_stake(store, record, planned, due), inputs)
         _begin(store, record, due)
         with runtime.task("Running jobs", len(due)) as advance:
             work = _Work(planned, due, store, advance)
@@ -177,12 +181,28 @@ def _done(planned: Plan, store: Store) -> frozenset[str]:
     return frozenset(j.key for j in planned.jobs if j.input in read and store.is_done(j.key))
 
 
+def _at_stake(
+    store: Store, record: dict[str, Any], planned: Plan, due: Sequence[Job]
+) -> list[Path]:
+    """The files that running the jobs that are `due` may remove or replace."""
+    keys = {job.key for job in due}
+    keys |= {planned.inputs[job.input].key for job in due if job.input is not None}
+    names = [MANIFEST, *derived_files(record), *_earlier_files(store)]
+    return [*(store.folder / name for name in names), *map(store.place, sorted(keys))]
+
+
+def _earlier_files(store: Store) -> list[str]:
+    """The tables and the report that the last run in this folder may have written."""
+    if earlier := store.manifest():
+        with suppress(KeyError, TypeError):
+            return derived_files(earlier)
+    return []
+
+
 def _begin(store: Store, record: dict[str, Any], due: Sequence[Job]) -> None:
     """Takes away what a reader could mistake for the results of this run, until it has some."""
     store.remove([str(draft.relative_to(store.folder)) for draft in store.drafts()])
-    if earlier := store.manifest():
-        with suppress(KeyError, TypeError):
-            store.remove(derived_files(earlier))
+    store.remove(_earlier_files(store))
     store.forget(job.key for job in due)
     store.write_manifest(record)
 

@@ -97,13 +97,17 @@ class Store:
         files.write_text(self.folder / MANIFEST, "{\n" + ",\n".join(lines) + "\n}\n")
         make_folder(self._shelf)
 
+    def place(self, key: str) -> Path:
+        """The file that holds what is stored under `key`."""
+        return self._shelf / f"{key}.json"
+
     def get(self, key: str) -> dict[str, Any]:
         """What is stored under `key`: nothing if it is absent or damaged."""
-        return _json(self._shelf / f"{key}.json")
+        return _json(self.place(key))
 
     def put(self, key: str, record: dict[str, Any]) -> None:
         """Stores plain values."""
-        files.write_text(self._shelf / f"{key}.json", json.dumps(record))
+        files.write_text(self.place(key), json.dumps(record))
 
     def put_outcome(self, key: str, outcome: Outcome) -> None:
         """Stores a job's arrays, and only then the record that refers to them."""
