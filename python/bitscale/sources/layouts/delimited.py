@@ -35,6 +35,7 @@ _MANY_COLUMNS = 64
 _MOST_SERIAL_BYTES = 1 << 23
 _DELIMITERS = "\t;|, "
 _SPACED_DECIMAL = re.compile(r"\d,\d+\s+-?\d|\d\s+-?\d+,\d+\s*$")
+_PLAIN_WORD = re.compile(r"(?!(true|false|inf|infinity|nan)$)[^\W\d]", re.IGNORECASE)
 _SPELT = {"\\t": "\t", "tab": "\t", "space": " "}
 
 
@@ -121,7 +122,7 @@ class _LongFile(NamedTuple):
         if len(columns) > _MANY_COLUMNS:
             options["converters"] = dict.fromkeys(words, lambda text: text or None)
         else:
-            options["dtype"] = dict.fromkeys(words, "category")
+            options["dtype"] = {at: self._name_type(at) for at in words}
         with open_binary(self.contents) as file:
             if len(columns) > _MANY_COLUMNS:
                 # Short rows are filled out, so the table may be far larger than its file.
@@ -131,7 +132,7 @@ class _LongFile(NamedTuple):
             # Given a path, pandas may use several threads, which pays only on large files.
             parallel = runtime.threads() > 1 and self.size > _MOST_SERIAL_BYTES
             path = self.contents if parallel else None
-            return pd.read_csv(
+            frame = pd.read_csv(
                 path.absolute() if isinstance(path, Path) else file,
                 compression=None,
                 sep=r"\s+" if table.delimiter == " " else table.delimiter,
@@ -143,6 +144,19 @@ class _LongFile(NamedTuple):
                 skipinitialspace=self.padded,
                 **options,
             )
+        for at in (at for at, dtype in options.get("dtype", {}).items() if dtype == "object"):
+            codes, names = pd.factorize(frame[at].to_numpy(), sort=True)
+            frame[at] = pd.Categorical.from_codes(codes, pd.Index(list(names)), validate=False)
+        return frame
+
+    def _name_type(self, at: int) -> str:
+        """The type as which pandas reads a column of names fastest, and leaves them as written.
+
+        pandas 3.1 converts categories if all are numbers or truth values, so that 1.1 and 1.10
+        become one. A single word in the column rules that out.
+        """
+        sampled = self.table.column(at - self.outline.left)
+        return "category" if any(map(_PLAIN_WORD.match, sampled)) else "object"
 
     def _whole_numbers(self, skipped: int) -> pd.DataFrame | None:
         """Named rows of many integers, such as piles, without pandas's cost for each column."""

@@ -110,7 +110,8 @@ def _long(table: Table, roles: dict[str, list[int]], notes: list[str]) -> _Sorts
         {"item", "pile"} <= by_position and table.first[at["item"]] in table.column(at["item"])
     )
     counted = "pile" in at and all(map(str.isdecimal, filter(None, table.column(at["pile"]))))
-    body = table.body(header, [at[role] for role in at if role != "pile" or not counted])
+    text = [at[role] for role in at if role != "pile" or not counted]
+    body = _body(table, header, text, [at["pile"]] if counted else [])
     rows, items = in_order_of_appearance([[body.required(at["item"], "item")]], notes)
     item = rows[0]
     sorter, sorters = Coded(np.zeros(len(body), np.int8), [table.name])
@@ -148,9 +149,10 @@ def _wide(table: Table, roles: dict[str, list[int]], rows: str | None, notes: li
     corner = folded(table.first[label])
     declared = table.named or bool(roles.keys() - {"ignore", "pile", "pile_name"})
     declared = declared or corner in ROW_NAME_HEADERS
-    body = table.body(declared or _has_header(table), [label]).without_footer(label, notes)
-    names = body.text(label)
     others = [at for at in range(table.width) if at != label and at not in roles.get("ignore", ())]
+    body = _body(table, declared or _has_header(table), [label], others)
+    body = body.without_footer(label, notes)
+    names = body.text(label)
     remarks = [at for at in others if body.header and folded(table.first[at]) in REMARKS]
     # Where columns may be items, one of them may be a card called Notes.
     of_sorters = rows == "items" or (rows is None and "item" in roles and "sorter" not in roles)
@@ -185,6 +187,24 @@ def _wide(table: Table, roles: dict[str, list[int]], rows: str | None, notes: li
     if rows == "sorters":
         return _Sorts(across, [*map(str, down)], ids, pile_names)
     return _Sorts(down, [*map(str, across)], ids.T, pile_names)
+
+
+def _body(table: Table, header: bool, text: list[int], piles: list[int]) -> Body:
+    """A table's rows. The columns of `piles` are parsed, which is faster, if they are plain counts.
+
+    As numbers, the piles 1.1 and 1.10 would be one, and so would 01 and 1.
+    """
+    body = table.body(header, text)
+    if not table.delimiter:
+        return body
+    dtypes = body.cells.dtypes.tolist()
+    parsed = [at for at in piles if dtypes[at].kind in "iuf"]
+    has_reals = any(dtypes[at].kind == "f" for at in parsed)
+    sampled = {row[at] for row in table.sample for at in parsed}
+    padded = any(re.match(r"0\d", cell) for cell in sampled)
+    if padded or (has_reals and (np.modf(body.numbers(parsed))[0] > 0).any()):
+        return table.body(header, [*text, *piles])
+    return body
 
 
 def _piles(body: Body, columns: list[int]) -> tuple[NDArray[Any], dict[int, str]]:
