@@ -28,3 +28,13 @@ def piles(cards: int, groups: int, sorters: int, slips: float, seed: int = 0) ->
     rng, shape = np.random.default_rng(seed), (cards, sorters)
     truth = np.arange(cards)[:, None] % groups
     return np.where(rng.random(shape) < slips, rng.integers(0, groups, shape), truth)
+
+
+def triplets(points: np.ndarray, count: int, slips: float, seed: int = 0) -> np.ndarray:
+    """Rows of anchor, closer and farther, of which a share `slips` are the wrong way round."""
+    rng = np.random.default_rng(seed)
+    rows = rng.integers(0, len(points), (count, 3))
+    rows = rows[(rows != np.roll(rows, 1, axis=1)).all(axis=1)]
+    near, far = np.linalg.norm(points[rows[:, :1]] - points[rows[:, 1:]], axis=2).T
+    reverse = (near > far) ^ (rng.random(len(rows)) < slips)
+    return np.where(reverse[:, None], rows[:, [0, 2, 1]], rows)

@@ -21,7 +21,7 @@ LONG_CALLS = {
     "local": ("d = noise(400)", "bs.cluster(d, 'rank', {'name': 'local', 'kicks': 10**8})"),
     "points": (
         "d = bs.load(rng.normal(size=(300_000, 20)), kind='points')",
-        "bs.cluster(d); d.cache.clear()",
+        "bs.cluster(d); d = d.updated()",
     ),
     "a tree": ("d = noise(9000)", "bs.cluster(d, 'simplicity', 'average')"),
     "triplets": (

@@ -54,6 +54,7 @@ def example(kind: str, n: int) -> np.ndarray:
         "similarity": np.clip(np.round(9 - 5 * noisy), 1, 7),
         "dissimilarity": np.exp(9 * noisy),
         "distance": d,
+        "correlation": 1 - pdist(points, "correlation"),
     }[kind]
 
 

@@ -55,9 +55,7 @@ class Texts:
             for distance in itertools.chain.from_iterable(map(row, range(len(texts)))):
                 distances.append(distance)
                 advance(1)
-        data = bs.load(distances, kind="distance", items=list(texts))
-        data.kind = "texts"
-        return data
+        return bs.load(distances, kind="distance", items=list(texts)).updated(kind="texts")
 
 
 def _length(text):

@@ -31,6 +31,13 @@ def native_floats(values: ArrayLike) -> Floats:
     return np.ascontiguousarray(values, dtype=np.float64)
 
 
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A view of `array` that cannot be written to."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def in_safe_range(rows: Floats) -> Floats:
     """Scales by a power of two, which changes no order, if squares would over- or underflow."""
     largest = max(np.fmax.reduce(rows, axis=None), -np.fmin.reduce(rows, axis=None))
@@ -50,3 +57,17 @@ def renumbered(labels: Labels) -> Integers:
 def members(labels: Labels) -> list[Integers]:
     """The positions in each group, for labels numbered from 0."""
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
+
+
+def all_partitions(n: int) -> Labels:
+    """Every partition of `n` items, one a row.
+
+    >>> all_partitions(3).tolist()
+    [[0, 0, 0], [0, 0, 1], [0, 1, 0], [0, 1, 1], [0, 1, 2]]
+    """
+    rows = np.zeros((1, 1), np.int8)
+    for _ in range(n - 1):
+        choices = rows.max(axis=1).astype(np.int64) + 2
+        last = np.arange(choices.sum()) - np.repeat(np.cumsum(choices) - choices, choices)
+        rows = np.column_stack([np.repeat(rows, choices, axis=0), last.astype(np.int8)])
+    return rows

@@ -24,6 +24,22 @@ def popular(rng, n):
     return bs.Data(bs.data.Triplets(n, rows))
 
 
+def products(effects):
+    return np.outer(effects, effects)[np.triu_indices(len(effects), 1)]
+
+
+def rated_biases(rng, n):
+    effects = rng.exponential(size=n)
+    ratings = [np.rint(biased(rng, n, effects, 1)).clip(51, 55) for _ in range(10)]
+    return judged(np.array(list(map(square, ratings))))
+
+
+def oddness(rng, n):
+    shown = np.argsort(rng.random((30 * n, n)), axis=1)[:, :3]
+    order = np.argsort(rng.normal(size=n)[shown] + rng.gumbel(size=shown.shape), axis=1)
+    return bs.load(np.take_along_axis(shown, order, 1), kind="triplets", convention="odd-last")
+
+
 def with_copies(rng, d):
     rows = np.append(np.arange(len(d)), rng.integers(0, len(d), len(d) // 2))
     return d[np.ix_(rows, rows)]
@@ -67,6 +83,28 @@ NULLS = {
     "60 dimensions": lambda rng, n: bs.load(rng.normal(size=(n, 60)), kind="points"),
     "60 dimensions as distances": lambda rng, n: bs.load(
         pdist(rng.normal(size=(n, 60))), kind="distance"
+    ),
+    "multiplied item biases": lambda rng, n: judged(
+        rng.normal(size=n * (n - 1) // 2) - products(rng.uniform(0.5, 1.5, n)) * 3
+    ),
+    "counts with popular items": lambda rng, n: bs.load(
+        rng.poisson(0.3 * products(rng.lognormal(0, 0.7, n))), kind="similarity"
+    ),
+    "cosines of noise": lambda rng, n: judged(pdist(rng.normal(size=(n + 10, 200)), "cosine")),
+    "correlations of noise": lambda rng, n: bs.load(
+        np.corrcoef(rng.normal(size=(n, 20))), kind="correlation"
+    ),
+    "sorters entered twice": lambda rng, n: bs.load(
+        rng.integers(0, 5, (n, 10))[:, [*range(10), 0, 1]], kind="sorts"
+    ),
+    "random sorts with gaps": lambda rng, n: bs.load(rng.integers(-1, 4, (n, 15)), kind="sorts"),
+    "raters with maps of their own": lambda rng, n: judged(
+        np.array([square(pdist(rng.normal(size=(n, 2)))) for _ in range(6)])
+    ),
+    "raters who share item biases": rated_biases,
+    "odd one out by oddness alone": oddness,
+    "yes-sayers": lambda rng, n: bs.load(
+        rng.random((n, 20)) < rng.beta(2, 4, (n, 1)), kind="points"
     ),
     "likert points": lambda rng, n: bs.load(rng.integers(1, 6, (n, 4)), kind="points"),
 }
@@ -129,10 +167,72 @@ def test_groups_along_a_gradient_of_item_effects_are_kept_on_every_seed():
     assert all(bs.cluster(data, search="local", seed=seed).significant for seed in range(4))
 
 
+def test_features_that_cross_are_structure():
+    rng, features = np.random.default_rng(0), (np.arange(16)[:, None] >> np.arange(4)) & 1
+    data = judged(pdist(features, "cityblock") + rng.normal(0, 0.3, 120))
+    assert bs.cluster(data).n_clusters > 1
+
+
+@pytest.mark.parametrize("kind", ["dissimilarity", "distance"])
+@pytest.mark.parametrize("sizes", [[4, 3, 1], [30, 2], [200, 3], [2] * 15, [2] * 14 + [1] * 3])
+def test_flawless_groups_are_kept(sizes, kind):
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    apart = pdist(truth[:, None]) > 0
+    for seed in range(8):
+        values = 1 + 900 * apart + np.random.default_rng(seed).uniform(0, 2, len(apart))
+        c = bs.cluster(bs.load(values, kind=kind), search="local")
+        assert (ari(c, truth), c.evidence) == (1, "groups")
+
+
+@pytest.mark.parametrize(("kind", "noise"), [("dissimilarity", 0), ("distance", 1)])
+def test_groups_that_are_stated_outright_keep_their_singletons(kind, noise):
+    truth = np.array([0, 0, 0, 0, 0, 1, 2])
+    values = 1 + 900 * (pdist(truth[:, None]) > 0) + noise * np.random.default_rng(0).random(21)
+    c = bs.cluster(bs.load(values, kind=kind))
+    assert ari(c, truth) == 1
+
+
+def test_a_near_copy_in_a_cloud_is_no_group():
+    points = np.random.default_rng(0).normal(size=(25, 2))
+    points[1] = points[0] + 1e-6
+    assert bs.cluster(bs.load(pdist(points), kind="distance")).n_clusters == 1
+
+
+def test_sparse_ratings_keep_their_groups():
+    rng = np.random.default_rng(0)
+    values, truth = planted(rng, 600, 4, gap=6)
+    values[rng.random(len(values)) > 0.04] = np.nan
+    assert ari(bs.cluster(judged(values)), truth) > 0.9
+
+
+def test_more_sorters_are_more_evidence():
+    truth, rng = np.arange(8) // 2, np.random.default_rng(0)
+    few, many = (bs.cluster(bs.load(piles(rng, truth, m, 0.6), kind="sorts")) for m in (3, 300))
+    assert (few.n_clusters, ari(many, truth), many.optimal) == (1, 1, True)
+
+
+def test_many_identical_sorts_are_evidence_and_not_copies():
+    rng = np.random.default_rng(0)
+    sorts = np.vstack([np.tile(np.arange(18) % 3, (6, 1)), rng.integers(0, 3, (8, 18))])
+    assert ari(bs.cluster(bs.load(sorts, kind="sorts", rows="sorters")), np.arange(18) % 3) == 1
+
+
+def test_repeated_answer_patterns_are_evidence_and_not_copies():
+    truth, rng = np.arange(400) % 2, np.random.default_rng(0)
+    answers = (np.arange(6) // 3 == truth[:, None]) ^ (rng.random((400, 6)) < 0.08)
+    assert ari(bs.cluster(bs.load(answers, kind="points")), truth) > 0.85
+
+
+def test_two_heaps_of_yes_sayers_are_groups():
+    truth, rng = np.arange(100) % 2, np.random.default_rng(0)
+    answers = rng.random((100, 14)) < np.where(truth, 0.85, 0.15)[:, None]
+    assert ari(bs.cluster(bs.load(answers, kind="points")), truth) > 0.9
+
+
 def test_sixty_cards_in_twenty_piles():
     truth = np.arange(60) % 20
     c = bs.cluster(bs.load(piles(np.random.default_rng(0), truth, 20, 0.3), kind="sorts"))
-    assert (c.coding, c.n_clusters, c.significant, ari(c, truth)) == ("rank", 20, True, 1)
+    assert (c.coding, c.n_clusters, c.significant, ari(c, truth)) == ("piles", 20, True, 1)
 
 
 def test_small_piles_are_not_lost_in_the_sample_that_is_tested():
@@ -204,10 +304,3 @@ def test_subgroups_are_found_once_and_only_where_they_are():
     finer = np.where(truth == 0, np.arange(48) % 4, -1 - np.arange(48))
     c = bs.cluster(judged(values - 3 * (pdist(finer[:, None]) == 0) + 9))
     assert c.subgroups == [[list(range(0, 48, 4)), list(range(2, 48, 4))], [list(range(1, 48, 2))]]
-
-
-def test_a_continuum_is_cut_and_said_to_be_one():
-    rng = np.random.default_rng(0)
-    line = bs.cluster(judged(pdist(np.sort(rng.normal(size=(40, 1)), axis=0))))
-    assert (line.n_clusters > 1, line.continuum) == (True, True)
-    assert bs.cluster(judged(planted(rng, 40, 3, gap=4)[0])).continuum is False

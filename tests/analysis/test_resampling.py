@@ -34,25 +34,28 @@ def test_jaccard_indices_against_sets(seed):
 
 def test_an_item_on_the_fence_is_the_unstable_one():
     piles = np.tile(np.arange(12) // 4, (20, 1))
-    piles[10:, 3] = 1
+    piles[12:, 3] = 1
     found = bs.stability(sorts(piles), 100)
     assert found.method == "100 bootstrap resamples of the 20 sorters"
     assert found.items.argmin() == 3
-    assert 0.3 < found.items[3] < 0.75
+    assert 0.3 < found.items[3] < 0.9
     assert found.groups[2] == 1 > found.groups[0]
     assert found.to_frame().group_stability[11] == 1
-    assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["distribution"] == {"3": 1.0}
+    assert set(json.loads(json.dumps(found.to_dict(), allow_nan=False))["distribution"]) == {
+        "3",
+        "4",
+    }
 
 
 def test_repeating_sorters_does_not_make_groups_of_noise():
-    shares, naive = [], []
+    shares, direct = [], []
     for seed in range(4):
         data = sorts(noisy_piles(seed, noise=1, n=20, sorters=8))
         shares.append(bs.stability(data, 40).distribution.get(1, 0))
         drawn = np.random.default_rng(seed).integers(8, size=(3, 8))
-        naive += [bs.cluster(data.take_raters(each)).n_clusters > 1 for each in drawn]
+        direct += [bs.cluster(data.take_raters(each)).n_clusters > 1 for each in drawn]
     assert np.mean(shares) > 0.93
-    assert np.mean(naive) > 0.25, "the default, run on such resamples, is fooled"
+    assert sum(direct) <= 1
 
 
 def test_groups_that_few_sorters_establish_are_not_dissolved_by_a_test():
@@ -60,6 +63,11 @@ def test_groups_that_few_sorters_establish_are_not_dissolved_by_a_test():
     assert found.clustering.significant
     assert 1 not in found.distribution
     assert found.adjusted_rand.mean() > 0.6
+
+
+def test_resamples_of_a_few_points_get_the_default_s_own_rules():
+    points = np.random.default_rng(0).normal(size=(10, 2)) + 40 * (np.arange(10) % 2)[:, None]
+    assert bs.stability(bs.load(points, kind="points"), 20).distribution[2] > 0.9
 
 
 def test_item_biases_stay_one_group():

@@ -24,15 +24,46 @@ def run(*words, status=0):
 
 def test_cluster_leads_with_the_answer():
     lines = run("cluster", "ekman").stdout.splitlines()
-    assert lines[4:11] == [
+    assert lines[4:] == [
         "3 groups, proven best",
         "  1  434 445 465 472 490",
         "  2  504 537 555",
         "  3  584 600 610 628 651 674",
         "",
         "saves 1,450 of 4,095 bits; 41.5 of 1,764 constraints broken",
+        "the total is 64.6% of the raw bits",
+        "most typical: 465, 537, 610",
         "stronger than shuffled pairs, p < 2e-8",
+        "evidence: a continuum; there is structure, but these groups are not shown to have gaps",
+        "proven best means shortest under the simplicity coding",
     ]
+
+
+def test_one_group_comes_with_the_best_cut(tmp_path):
+    np.save(path := tmp_path / "noise.npy", np.random.default_rng(3).random(66))
+    words = run("cluster", path, "-k", "similarity").stdout
+    assert "evidence: none" in words and "which the data does not support: 5 groups" in words
+    found = json.loads(run("cluster", path, "-k", "similarity", "--json").stdout)
+    assert (found["n_clusters"], found["evidence"], found["best"]["n_clusters"]) == (1, "none", 5)
+    assert (found["decision"]["rule"], len(found["best"]["exemplars"])) == ("tested", 5)
+    assert found["score"]["percent"] == 100 * found["score"]["total_bits"] / 2145
+    assert f"p = {found['p_value']:.2f} ± " in words
+
+
+def test_every_split_of_a_constant_matrix_ties(tmp_path):
+    np.save(path := tmp_path / "flat.npy", np.ones((6, 6)))
+    words = run("cluster", path, "-k", "similarity", "--groups", 2).stdout
+    assert "every split ties" in words and "proven" not in words
+
+
+def test_a_close_runner_up_is_named(tmp_path):
+    piles = np.tile(np.arange(12) // 4, (6, 1))
+    piles[3:, 3] = 1
+    np.save(path := tmp_path / "sorts.npy", piles.T)
+    assert (
+        "the runner-up is only 0.1 bits longer: 3 to group"
+        in run("cluster", path, "-k", "sorts").stdout
+    )
 
 
 def test_json_holds_the_result_and_its_alternatives():

@@ -4,7 +4,8 @@ from scipy.spatial.distance import squareform
 from scipy.stats import rankdata
 
 import bitscale as bs
-from bitscale.data import Ordering, Triplets
+from bitscale.arrays import all_partitions
+from bitscale.data import Ordering
 from bitscale.errors import TooLargeError
 from literal import mixed_matrix
 
@@ -54,9 +55,12 @@ def test_a_wrong_shape_names_the_remedy(shape, words):
         Ordering.of(np.ones(shape))
 
 
-def test_shuffled_anchors_keep_each_choice():
-    rng = np.random.default_rng(0)
-    rows = np.array([rng.permutation(5)[:3] for _ in range(300)])
-    shuffled = Triplets(5, rows).shuffled(rng).rows
-    assert np.array_equal(shuffled[:, 1:], rows[:, 1:])
-    assert 0.5 < (shuffled[:, 0] != rows[:, 0]).mean() < 0.8
+@pytest.mark.parametrize("seed", range(30))
+def test_flawless_partitions_equal_enumeration(seed):
+    rng = np.random.default_rng(seed)
+    places = np.round(rng.integers(0, 4, 8) ** 3 * 9 + rng.random(8) * rng.choice([1, 3, 20]))
+    ordering, everything = Ordering.of(np.abs(places[:, None] - places)), all_partitions(8)
+    within, errors = ordering.tally(everything)
+    flawless = np.flatnonzero((errors == 0) & (within >= 2))
+    coarsest = flawless[np.argsort(within[flawless])][-3:-1]
+    assert [each.tolist() for each in ordering.flawless(28)] == everything[coarsest].tolist()

@@ -57,8 +57,7 @@ def test_the_command_writes_the_answer_first(tmp_path):
 def test_names_stay_text():
     piles = np.tile(np.arange(8) // 4, (8, 1))
     data = bs.load(pd.DataFrame(piles.T, ODD, [f"<i>{i}" for i in range(8)]), kind="sorts")
-    data.name = "<u>title</u>"
-    page = report(data)
+    page = report(data.updated(name="<u>title</u>"))
     assert not page.tags & {"b", "i", "u", "script"}
     assert {"<u>title</u>", "<i>0"} <= set(page.texts)
     for texts in page.texts, *page.plots[:2]:
@@ -100,7 +99,7 @@ def test_methods_say_what_was_run():
 
     default = says()
     assert "Kraft" in default and "proved" in default
-    assert not any(word in default for word in ("Hennig", "Besag", "Anderson", "averaged"))
+    assert not any(word in default for word in ("Hennig", "Anderson", "averaged"))
     named = says(coding={"name": "simplicity", "error_code": "kt"}, search="ward", n_clusters=4)
     for words in "error_code=kt", '"ward"', "fixed at 4", "not proven", "No significance test":
         assert words in named
@@ -108,7 +107,11 @@ def test_methods_say_what_was_run():
     rng = np.random.default_rng(0)
     piles = np.where(rng.random((12, 9)) < 0.1, 5, np.arange(9) % 3)
     sorts = says(bs.load(piles, kind="sorts", rows="sorters"))
-    assert "12 sorters" in sorts and "shuffled sorts" in sorts and "Besag, J." in sorts
+    assert "12 sorters" in sorts and "shuffled sorts" in sorts and "agreement" in sorts
+    assert '"piles", is bitscale\'s own, and not that of Pothos and Chater' in sorts
+    assert "is that of Pothos and Chater" in default and "is a variant" in named
+    noise = says(bs.load(rng.random(66), kind="similarity"))
+    assert "signed triangles" in noise and "±" in noise and "one group was reported" in noise
 
     points = rng.normal(size=(60, 2)) + 20 * (np.arange(60) % 2)[:, None]
     plain = says(bs.load(points, kind="points"))

@@ -3,8 +3,8 @@ import pytest
 
 import bitscale as bs
 import literal
+from bitscale.arrays import all_partitions
 from bitscale.errors import UnsuitableError
-from bitscale.searches.candidates import all_partitions
 from made_up import judged, planted, triplets, varied
 
 CODINGS = [

@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import bitscale as bs
+from bitscale.arrays import all_partitions
 from bitscale.searches import CHAPTER
-from bitscale.searches.candidates import all_partitions
 from made_up import ari, blobs, judged, planted, triplets, varied
 
 

@@ -60,7 +60,7 @@ def exercise(raw, kind, options):
     part = data.take(data.order)
     assert part.raw_bits == data.raw_bits
     assert part.null(np.random.default_rng(0)).message.n_items == data.n_items
-    part.copies(), part.agreed(), part.name_groups(np.arange(data.n_items) // 2)
+    part.copies(), part.stated(), part.name_groups(np.arange(data.n_items) // 2)
     return True
 
 

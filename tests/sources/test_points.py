@@ -64,7 +64,7 @@ def test_gaps_are_measured_on_shared_columns(name, options, power):
     data = bs.load(rows, "points", metric={"name": name, **options})
     np.testing.assert_allclose(data.distances, expected, rtol=1e-6, atol=1e-9)
     assert data.message.n_missing == np.isnan(expected).sum() > 0
-    np.testing.assert_array_equal(np.isnan(data.null(rng).features), np.isnan(rows))
+    np.testing.assert_array_equal(data.null(rng).message.ranks == 0, data.message.ranks == 0)
 
 
 def test_standardising_and_the_note_that_suggests_it():
@@ -100,7 +100,7 @@ def test_subsets_and_nulls_ignore_the_order_of_rows(metric):
         data = bs.load(raw, "points", metric=metric, standardize=True)
         data = data.take(data.order[:20])
         null = data.null(np.random.default_rng(0))
-        np.testing.assert_array_equal(np.sort(null.features, 0), np.sort(data.features, 0))
+        np.testing.assert_array_equal(np.sort(null.message.ranks), np.sort(data.message.ranks))
         draws.append((data.message.ranks, null.message.ranks))
     np.testing.assert_array_equal(*draws)
 

@@ -115,8 +115,7 @@ def test_null_and_resampling_ignore_the_order_of_rows():
         data = pickle.loads(pickle.dumps(bs.load(raw, "sorts")))
         data = data.take(data.order)
         null = data.null(np.random.default_rng(0))
-        np.testing.assert_array_equal(null.piles < 0, data.piles < 0)
-        np.testing.assert_array_equal(np.sort(null.piles), np.sort(data.piles))
+        np.testing.assert_array_equal(null.message.ranks == 0, data.message.ranks == 0)
         assert (null.message.ranks != data.message.ranks).any()
         draws.append(null.message.ranks)
         again = data.take_raters(np.array([10, 2, 2])).message.condensed()
@@ -152,6 +151,15 @@ def test_groups_are_named_after_the_piles_most_like_them():
     labels = np.array([0, 0, 1, 1, 2, 2])
     assert bs.load(frame, "sorts").name_groups(labels) == ("Insects", "fish", "animals")
     assert bs.load(labels, "sorts").name_groups(labels) is None
+
+
+def test_a_name_must_fit_the_whole_group():
+    names = [["mammals"] * 4 + ["fish"]] * 5 + [["animals"] * 5]
+    frame = pd.DataFrame(names, columns=["bear", "cat", "dog", "elk", "salmon"]).T
+    data = bs.load(frame.add_prefix("p"), "sorts")
+    assert data.name_groups(np.array([0, 0, 0, 0, 1])) == ("mammals", "fish")
+    assert data.name_groups(np.zeros(5, int)) == ("animals",)
+    assert data.take_raters(np.arange(5)).name_groups(np.zeros(5, int)) == ("",)
 
 
 @pytest.mark.parametrize("last", ["2", "", "NA"])

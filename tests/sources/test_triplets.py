@@ -85,15 +85,13 @@ def test_raters_are_kept():
     assert summarize(data).n_raters == 3
 
 
-def test_the_anchored_null_keeps_what_was_chosen():
-    data = bs.load(ROWS, "triplets")
-    rows = data.null(np.random.default_rng(0)).message.rows
-    np.testing.assert_array_equal(rows[:, 1:], ROWS[:, 1:])
-    assert (rows[:, 0] != ROWS[:, 0]).mean() > 0.7
-
-
-def test_the_odd_one_out_null_picks_each_item_a_third_of_the_time():
-    data = bs.load(np.tile([0, 1, 2], (3000, 1)), "triplets", convention="odd-last")
-    rows = data.null(np.random.default_rng(0)).message.rows
-    np.testing.assert_array_equal(rows[::2], rows[1::2][:, [1, 0, 2]])
-    assert np.bincount(rows[::2, 2]) == pytest.approx([1000] * 3, abs=100)
+def test_the_null_keeps_the_questions_and_how_often_each_item_is_chosen():
+    rng = np.random.default_rng(0)
+    rows = np.argsort(rng.random((6000, 6)), axis=1)[:, :3]
+    reverse = rows[:, 1] + rng.logistic(size=6000) < rows[:, 2]
+    rows[reverse] = rows[reverse][:, [0, 2, 1]]
+    drawn = bs.load(rows, "triplets").null(rng).message.rows
+    np.testing.assert_array_equal(drawn[:, 0], rows[:, 0])
+    np.testing.assert_array_equal(np.sort(drawn), np.sort(rows))
+    assert (drawn != rows).any(axis=1).mean() > 0.15
+    assert np.bincount(drawn[:, 1]) == pytest.approx(np.bincount(rows[:, 1]), abs=50)

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import bitscale as bs
+from bitscale.arrays import all_partitions
 from bitscale.output import methods, text
 from bitscale.output.report import write_report
 from bitscale.plugins import create
-from bitscale.searches.candidates import all_partitions
 from stress import components, inputs
 
 _ENUMERATED = 7

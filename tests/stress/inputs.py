@@ -5,7 +5,16 @@ import pandas as pd
 
 from stress.dice import NAMES
 
-KINDS = ("similarity", "dissimilarity", "distance", "confusion", "sorts", "triplets", "points")
+KINDS = (
+    "similarity",
+    "dissimilarity",
+    "distance",
+    "confusion",
+    "sorts",
+    "triplets",
+    "points",
+    "correlation",
+)
 _EXTREMES = (np.nan, np.inf, -np.inf, 0.0, -0.0, -1.0, 1.7e308, -1.7e308, 5e-324, 1e-300, 1e39)
 _DTYPES = (
     *("f2", "f4", "g", ">f8", "i1", "u1", ">i4", "i8", "u8", "?"),

@@ -86,7 +86,9 @@ def test_the_default_s_evidence_is_stored(tmp_path):
     bs.run({"data": ["ekman", pairs]}, output=tmp_path / "results", workers=0)
     ekman, few = open_results(tmp_path / "results").rows
     assert ekman["p_value"] == bs.cluster("ekman").p_value and ekman["notes"] == []
-    assert few["notes"] == ["Not significant, but these groups break no constraint."]
+    assert few["notes"] == [
+        "These groups are clear, though among so few items that could be chance."
+    ]
     assert few["notes"][0] in (tmp_path / "results" / "report.html").read_text()
     assert "p_value" not in (tmp_path / "results" / "results.csv").read_text()
     assert open_results(STORED / "format-1").rows[0]["p_value"] is None

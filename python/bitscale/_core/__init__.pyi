@@ -5,6 +5,7 @@ from . import rational as rational
 from . import search as search
 from . import sorts as sorts
 from . import spatial as spatial
+from . import structure as structure
 
 __version__: str
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from bitscale.arrays import Floats, Integers, Labels, Ranks
 
-_Ordering: TypeAlias = tuple[int, Ranks, NDArray[np.uint8] | None, int]
+_Ordering: TypeAlias = tuple[int, Ranks, NDArray[np.uint16] | None, int, int | None]
 
 def rank_vector(values: NDArray[Any], descending: bool, threads: int) -> tuple[Ranks, int]: ...
 def rank_square(cells: NDArray[Any], descending: bool, threads: int) -> tuple[Ranks, int, bool]: ...

@@ -24,7 +24,7 @@ def contenders(
     ordering: _Ordering,
     scale: tuple[float, float, float],
     rules: _Rules,
-    limits: Integers,
+    limits: tuple[Integers, int],
     keep: int | None,
     budget: tuple[int, float | None],
     threads: int,

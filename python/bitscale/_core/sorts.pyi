@@ -1,6 +1,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bitscale.arrays import Floats
-
-def separated(piles: NDArray[np.int32], threads: int) -> Floats: ...
+def separated(
+    piles: NDArray[np.int32], threads: int
+) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]: ...

@@ -25,7 +25,7 @@ class Bound:
         self.name = describe(coding)
         self.n_items, self.raw_bits = data.n_items, data.raw_bits
         try:
-            objective = create("coding", coding).bind(data)
+            objective = create("coding", coding).bind(data.frozen())
         except Exception as error:
             raise blamed(error, f'The coding "{self.name}"')  # noqa: B904
         self.objective = objective if isinstance(objective, Objective) else _Adopted(objective)
@@ -70,12 +70,17 @@ def bind(data: Data, coding: Spec) -> Bound:
     if type(coding) is not str and not _is_plain(coding):
         return Bound(data, coding)
     key = (coding if type(coding) is str else repr(coding), registry.generation)
-    bound = data.cache.get(key)
-    if bound is None:
-        if len(data.cache) >= _KEPT:
-            data.cache.clear()
-        bound = data.cache[key] = Bound(data, coding)
+    cache = derived_from(data)
+    if (bound := cache.get(key)) is None:
+        if len(cache) >= _KEPT:
+            cache.clear()
+        bound = cache[key] = Bound(data, coding)
     return bound
+
+
+def derived_from(data: Data) -> dict[Any, Any]:
+    """What has been worked out from `data`. It is freed with it, and never copied or pickled."""
+    return vars(data).get("_derived") or vars(data.frozen()).setdefault("_derived", {})
 
 
 def _is_plain(spec: Spec) -> bool:

@@ -27,7 +27,7 @@ def cluster(
     Args:
         data: What `load` returned.
         coding: By default, the shortest of the codings that suit the kind of data, whose groups
-            are kept only if they beat chance at p <= 0.01. A named coding returns its own
+            are kept only if the data beats chance at p <= 0.01. A named coding returns its own
             optimum, with no test.
         search: By default `local`, and then `exact` if a proof is quick.
         seed: Gives one result on any machine and number of threads.

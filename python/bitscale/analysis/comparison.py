@@ -123,7 +123,7 @@ def attempt(
             labels, scored, row["optimal"] = result.labels, result.score, result.optimal
             row |= {"p_value": result.p_value, "notes": result.notes}
         else:
-            chosen = cluster(data, seed=seed).coding if coding == "auto" else coding
+            chosen = cluster(data, seed=seed).coding_spec if coding == "auto" else coding
             labels, scored = renumbered(labels), score(data, labels, chosen)
         row |= _bits(scored) | {"n_clusters": int(labels.max()) + 1}
         if coding == "auto":

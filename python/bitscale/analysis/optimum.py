@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bitscale.analysis.binding import Bound, bind
+from bitscale.analysis.binding import Bound, bind, derived_from
 from bitscale.arrays import Floats, Integers, Labels, renumbered
 from bitscale.data import Data, as_labels
 from bitscale.errors import BitscaleError, PluginError
@@ -36,11 +36,6 @@ class Optimum(NamedTuple):
         """Its total."""
         return self.bound.objective.fixed_bits + float(self.bits[0])
 
-    @property
-    def gain_bits(self) -> float:
-        """What its groups earn."""
-        return self.bound.one_group_bits - float(self.bits[0])
-
 
 def optimum(
     data: Data, coding: Spec, search: Spec, rng: np.random.Generator, budget: Budget
@@ -53,19 +48,18 @@ def optimum(
     as_it_is = follows_order and (data.n_items > _COPIED_UP_TO or objective.propose is not None)
     if as_it_is or objective.uses_item_order:
         return search_as_given(bound, data, search, rng, budget)
-    ordered = data.cache.get("in order")
-    if ordered is None:
-        ordered = data.cache["in order"] = in_order(data, data.order)
+    ordered = in_order(data)
     found = search_as_given(bind(ordered, coding), ordered, search, rng, budget)
     partitions = renumbered(found.partitions[:, np.argsort(data.order)])
     return found._replace(partitions=partitions, bound=bound)
 
 
-def in_order(data: Data, chosen: Integers) -> Data:
-    """The items `chosen`, whose order is already independent of the input's."""
-    part = data.take(chosen)
-    part.order = np.arange(len(chosen))
-    return part
+def in_order(data: Data) -> Data:
+    """The same data with its items in `data.order`. The copy is made once."""
+    if np.array_equal(data.order, np.arange(data.n_items)):
+        return data
+    cache = derived_from(data)
+    return cache.get("in order") or cache.setdefault("in order", data.arranged(data.order))
 
 
 def search_as_given(

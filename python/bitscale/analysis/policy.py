@@ -1,63 +1,118 @@
-"""The default: one rule above the plugins, which reads only what each source supplies.
+"""The default, written once. It reads only what each source and coding says of itself.
 
-Take the shortest of the source's codings. Keep its groups if they beat the source's null at
-p <= 0.01. Otherwise answer with one group.
+Take the shortest of the source's codings. If one group competes in it, that is the answer.
+Otherwise keep its groups if the data has structure at p <= 0.01, and else answer with one group.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from bitscale.analysis.binding import bind
 from bitscale.analysis.optimum import Optimum, in_order, optimum
-from bitscale.analysis.significance import LEVEL, test_groups
+from bitscale.analysis.significance import Test, find_structure
 from bitscale.arrays import Integers, members, renumbered
 from bitscale.data import Data
 from bitscale.errors import BitscaleError, TooLargeError, UnsuitableError, listing
-from bitscale.plugins import Budget, Spec
+from bitscale.plugins import Budget, Spec, describe
 
-_MARGIN_BITS = 50
+MARGIN_BITS = 50
 """The lead needed over a coding that weighs one group. Among few items a map barely pays for
 itself, and a cloud whose groups took its place would then beat any shuffled null."""
-_FEW_ITEMS = 20
-"""Up to here a clear grouping may be too small for any test to confirm."""
+GAP = 0.15
+"""Groups with under this share of a line's errors have gaps, which a map may fail to show."""
+_AS_FLAWLESS = 0.02
+"""Groups with this share of a line's errors are as good as flawless, and as rare by chance."""
+_SMALL_GROUPS, _MOST_LINKED = 8, 3000
+"""Flawless groups are sought among so many closest pairs an item, or all pairs of so many items."""
+FEW_POINTS = 30
+"""Up to here a map barely pays for itself, so the published coding's groups are looked at too."""
+
+Rule: TypeAlias = Literal["named", "asked", "stated", "too few", "weighed", "tested", "clear"]
+
+_CLEAR: dict[str, Any] = {"rule": "clear", "has_groups": True, "rejected": None}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Decision:
-    """The default's answer, with its reasons in `notes`."""
+    """An answer, and the record of how it was reached.
+
+    Attributes:
+        labels: The groups.
+        coding: The coding whose optimum was sought.
+        rule: What settled whether there are groups. Nothing did under a "named" coding, or if a
+            number of groups was "asked" for. Otherwise the data "stated" them, or had "too few"
+            items or differences; one group was "weighed" against them in the same code; they were
+            "tested" against the null; or they are "clear" in themselves.
+        optimal: Whether a proof shows that the labels are the shortest under the coding.
+        has_groups: Whether the default found groups. Items that were never compared are kept
+            apart even if it found none.
+        compared: The codings among which the shortest was taken.
+        test: The test of structure, if there was one.
+        notes: Where the answer departs from the search's, a sentence each.
+        rejected: The coding's optimum, if it has groups and the default turned them down.
+    """
 
     labels: Integers
     coding: Spec
+    rule: Rule = "named"
     optimal: bool = False
-    p_value: float | None = None
+    has_groups: bool = False
+    compared: tuple[str, ...] = ()
+    test: Test | None = None
     notes: tuple[str, ...] = ()
-    by_default: bool = False
+    rejected: Decision | None = None
 
-    def overruled(self, labels: Integers, *notes: str) -> Decision:
+    def overruled(self, labels: Integers, *notes: str, **changes: Any) -> Decision:
         """The same decision with other labels, which no search proved."""
         labels = renumbered(labels)
         optimal = self.optimal and np.array_equal(labels, self.labels)
-        return replace(self, labels=labels, optimal=optimal, notes=self.notes + notes)
+        return replace(self, labels=labels, optimal=optimal, notes=self.notes + notes, **changes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The record as plain values, ready for JSON."""
+        test = None if self.test is None else asdict(self.test)
+        return {"rule": self.rule, "compared": list(self.compared), "test": test}
 
 
 def decide(
-    data: Data, search: Spec, rng: np.random.Generator, budget: Budget, *, top_level: bool = True
+    data: Data,
+    coding: Spec,
+    search: Spec,
+    rng: np.random.Generator,
+    budget: Budget,
+    *,
+    known: Test | None = None,
 ) -> Decision:
-    """The groups that the default reports."""
-    copies = data.copies() if budget.min_groups == 1 else None
-    if copies is None:
-        decision = _decide_distinct(data, search, rng, budget, top_level)
+    """The groups under a named `coding`, or those that the default reports under "auto".
+
+    If the outcome of the test of structure is already `known`, it is not made again.
+    """
+    if not (isinstance(coding, str) and coding == "auto"):
+        found = optimum(data, coding, search, rng, budget)
+        decision = Decision(found.labels, coding, optimal=found.proven)
+    elif budget.min_groups > 1 or (copies := data.copies()) is None:
+        decision = split_disconnected(data, _default(data, search, rng, budget, known), budget)
     else:
         kept = one_of_each(data, copies)
-        decision = _decide_distinct(in_order(data, kept), search, rng, budget, top_level)
+        decision = _default(data.arranged(kept), search, rng, budget, known)
         position = np.empty(data.n_items, np.int64)
         position[copies[kept]] = np.arange(len(kept))
         note = f"Identical items were counted once ({data.n_items - len(kept):,} copies)."
-        decision = decision.overruled(decision.labels[position[copies]], note)
-    return keep_strangers_apart(data, decision, budget)
+        spread, rejected = position[copies], decision.rejected
+        rejected = rejected and rejected.overruled(rejected.labels[spread])
+        decision = decision.overruled(decision.labels[spread], note, rejected=rejected)
+        decision = split_disconnected(data, decision, budget)
+    if 1 < decision.labels.max() + 1 < data.n_items and budget.min_groups > 1 and data.all_tied:
+        note = "No pair is closer than another, so every split ties and this one is arbitrary."
+        return replace(
+            decision, optimal=decision.optimal and coding != "auto", notes=(*decision.notes, note)
+        )
+    return decision
 
 
 def one_of_each(data: Data, copies: Integers) -> Integers:
@@ -65,34 +120,113 @@ def one_of_each(data: Data, copies: Integers) -> Integers:
     return data.order[np.sort(np.unique(copies[data.order], return_index=True)[1])]
 
 
-def _decide_distinct(
-    data: Data, search: Spec, rng: np.random.Generator, budget: Budget, top_level: bool
+def _default(
+    data: Data, search: Spec, rng: np.random.Generator, budget: Budget, known: Test | None
 ) -> Decision:
-    (coding, found), *longer = _optima(data, search, rng, budget)
-    decision = Decision(found.labels, coding, found.proven, by_default=True)
-    one_group = np.zeros(data.n_items, np.int64)
-    if budget.min_groups > 1:
+    if not known and budget.min_groups == 1 and data.judged and not data.null_among(None).has_bound:
+        known = find_structure(data)
+        # A proof takes longest in noise, where it is not needed.
+        search = "local" if search == "auto" and not known.significant else search
+    optima = _optima(data, search, rng, budget)
+    compared = tuple(describe(coding) for coding in data.codings)
+    first, *others = (
+        (Decision(found.labels, coding, "asked", found.proven, compared=compared), found)
+        for coding, found in optima
+    )
+    decision, n = first[0], data.n_items
+    if budget.min_groups > 1 or budget.max_groups == 1 < n:
         return decision
-    if (agreed := data.agreed()) is not None and len(set(agreed.tolist())) <= budget.max_groups:
-        return decision.overruled(agreed, "These are the piles on which all sorters agree.")
-    if data.n_items <= 3 or found.labels.max() == data.n_items - 1:
-        return decision.overruled(one_group)
+    stated = data.stated()
+    if stated and stated.labels.max() >= budget.max_groups:
+        stated = None
+    if stated and stated.final:
+        has_groups = 0 < stated.labels.max() < n - 1
+        return decision.overruled(stated.labels, stated.note, rule="stated", has_groups=has_groups)
+    if n <= 3 or data.all_tied:
+        return decision.overruled(np.zeros(n, np.int64), rule="too few")
 
-    if found.labels.any():
-        if found.bound.objective.weighs_one_group:
-            return decision
-        verdict = test_groups(data, coding, found, rng)
-        decision = replace(decision, p_value=verdict.p_value)
-        if verdict.p_value <= LEVEL:
-            return decision
-        for other, second in longer:
-            if second.bound.objective.weighs_one_group and second.labels.any():
-                return Decision(second.labels, other, second.proven, by_default=True)
-        rival = "some items being near to everything" if verdict.item_effects else data.null_name
-        note = f"The best {found.labels.max() + 1:,} groups were no stronger than {rival}."
-    if top_level and (clear := _clear_groups(data, rng, budget)) is not None:
-        return decision.overruled(clear, "Not significant, but these groups break no constraint.")
-    return decision.overruled(one_group, note) if found.labels.any() else decision
+    decision = _judged(data, *first, known)
+    for other, found in others:
+        if not decision.has_groups and found.bound.objective.weighs_one_group:
+            weighed = _judged(data, other, found, known)
+            decision = weighed if weighed.has_groups else decision
+    if decision.coding == "simplicity" and budget.max_groups >= n:
+        decision = _flawless(data, decision, first[1].labels)
+    if not decision.has_groups and n <= FEW_POINTS:
+        decision = _few_items(data, decision, rng, budget)
+    if stated:
+        divided = renumbered(stated.labels * n + decision.labels)
+        if decision.labels.max() < divided.max() < budget.max_groups:
+            return decision.overruled(divided, stated.note, rule="stated", has_groups=True)
+    return decision
+
+
+def _judged(data: Data, decision: Decision, found: Optimum, known: Test | None) -> Decision:
+    """A coding's optimum if it stands, and otherwise one group."""
+    one_group, k = np.zeros(data.n_items, np.int64), int(found.labels.max()) + 1
+    is_cut = 1 < k < data.n_items
+    if found.bound.objective.weighs_one_group:
+        labels = found.labels if is_cut else one_group
+        return decision.overruled(labels, rule="weighed", has_groups=is_cut)
+    test = known or find_structure(data, found.labels if is_cut else None)
+    if is_cut and test.significant:
+        return replace(decision, rule="tested", test=test, has_groups=True)
+    rejected = Decision(found.labels, decision.coding, optimal=found.proven) if is_cut else None
+    return decision.overruled(one_group, rule="tested", test=test, rejected=rejected)
+
+
+def _flawless(data: Data, decision: Decision, found: Integers) -> Decision:
+    """Flawless groups, if `rank` prefers them to the optimum that `simplicity` has `found`.
+
+    `simplicity` gains by having as many pairs within groups as between. So it joins small groups,
+    and beside a very large one it breaks them up.
+    """
+    n, sizes = data.n_items, np.bincount(found)
+    lopsided = n <= _MOST_LINKED and sizes.min() == 1 and sizes.max() > 0.8 * n
+    flawless = data.message.flawless(n * n if lopsided else _SMALL_GROUPS * n)
+    candidates = [each for each in flawless if not np.array_equal(each, found)]
+    if not candidates:
+        return decision
+    bits = bind(data, "rank").bits(np.stack([*candidates, found]))
+    labels = candidates[int(bits[:-1].argmin())]
+    if bits[:-1].min() >= bits[-1] or not (test := find_structure(data, labels)).is_proof:
+        return decision
+    note = "These groups break no constraint, so they were kept, though others would be shorter."
+    return decision.overruled(labels, note, test=test, **_CLEAR)
+
+
+def _few_items(
+    data: Data, decision: Decision, rng: np.random.Generator, budget: Budget
+) -> Decision:
+    """The published coding's optimum, if it is clear but among too few items to be confirmed."""
+    cut = decision.rejected
+    if cut is None or cut.coding != "simplicity":
+        cut = Decision(optimum(data, "simplicity", "local", rng, budget).labels, "simplicity")
+    labels, errors = cut.labels, errors_against_a_line(data, cut.labels)
+    flawless = errors <= _AS_FLAWLESS and np.bincount(labels).min() > 1
+    if flawless and data.n_items <= in_order(data).null_among(None).too_few:
+        note = "These groups are clear, though among so few items that could be chance."
+        return decision.overruled(labels, note, **_CLEAR)
+    if decision.rule == "weighed" and errors <= GAP and data.has_ordering:
+        ranked, mapped = (bind(data, coding) for coding in ("rank", decision.coding))
+        total = ranked.objective.fixed_bits + ranked.bits(labels[None])[0]
+        shorter = total < mapped.objective.fixed_bits + mapped.one_group_bits
+        if shorter and (test := find_structure(data, labels)).is_proof:
+            return Decision(labels, "rank", "tested", False, True, decision.compared, test)
+    return decision
+
+
+def errors_against_a_line(data: Data, labels: Integers) -> float:
+    """The share of constraints that groups break, over that of evenly cutting a line.
+
+    No continuum is cut more cleanly than a line, whose k equal parts break about 1 / (6k). It is
+    infinite unless two groups have two items or more, since one tight group is no gap.
+    """
+    (first,), (errors,) = data.message.tally(labels[None])
+    sizes, n = np.bincount(labels), data.n_items
+    if np.count_nonzero(sizes > 1) < 2 or not (constraints := data.message.constraints(first)):
+        return math.inf
+    return float(6 * errors / constraints * n * (n - 1) / (sizes * (sizes - 1)).sum())
 
 
 def _optima(
@@ -117,32 +251,18 @@ def _optima(
 
 
 def _standing(entry: tuple[Spec, Optimum]) -> float:
-    return entry[1].total_bits - _MARGIN_BITS * entry[1].bound.objective.weighs_one_group
+    return entry[1].total_bits - MARGIN_BITS * entry[1].bound.objective.weighs_one_group
 
 
-def _clear_groups(data: Data, rng: np.random.Generator, budget: Budget) -> Integers | None:
-    """The published coding's optimum of a few items, if it is flawless and has no singleton."""
-    if data.n_items > _FEW_ITEMS:
-        return None
-    found = optimum(data, "simplicity", "local", rng, budget)
-    parts = found.bound.objective.parts(found.partitions[:1])
-    flawless = parts["constraints"][0] > 0 and parts["errors"][0] == 0
-    return found.labels if flawless and np.bincount(found.labels).min() > 1 else None
-
-
-def keep_strangers_apart(data: Data, decision: Decision, budget: Budget) -> Decision:
+def split_disconnected(data: Data, decision: Decision, budget: Budget) -> Decision:
     """Splits each group into the parts that observed pairs connect."""
     ends = None if data.points is not None else data.message.observed_pairs()
     if ends is None:
         return decision
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     labels, n = decision.labels, data.n_items
     inside = labels[ends[0]] == labels[ends[1]]
-    links = coo_array((np.ones(inside.sum(), bool), (ends[0][inside], ends[1][inside])), (n, n))
-    count, parts = connected_components(links, directed=False)
-    if count == labels.max() + 1 or count > budget.max_groups:
+    parts = connected_components(n, ends[0][inside], ends[1][inside])
+    if parts.max() == labels.max() or parts.max() >= budget.max_groups:
         return decision
     apart, place = [], np.argsort(data.order)
     for group in members(labels):
@@ -151,3 +271,11 @@ def keep_strangers_apart(data: Data, decision: Decision, budget: Budget) -> Deci
         apart += [data.items[item] for item in in_name_order[own != main]]
     note = f"Never compared with the rest of their group, and so kept apart: {listing(apart, 10)}."
     return decision.overruled(parts, note)
+
+
+def connected_components(n: int, first: Integers, second: Integers) -> Integers:
+    """A label for each of `n` items, shared by those that a chain of the pairs connects."""
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(first), bool), (first, second)), (n, n))
+    return csgraph.connected_components(links, directed=False)[1]

@@ -11,10 +11,9 @@ import numpy as np
 
 from bitscale import _core, runtime
 from bitscale.analysis.binding import require_data
-from bitscale.analysis.proximity import pair_keys, remoteness
-from bitscale.analysis.resampling import MOST_RESAMPLES, rater_noun
+from bitscale.analysis.resampling import MOST_RESAMPLES
 from bitscale.arrays import Floats, Integers
-from bitscale.data import Data, Triplets
+from bitscale.data import Data
 from bitscale.errors import BitscaleError, UnsuitableError, listing, whole_number
 
 if TYPE_CHECKING:
@@ -37,21 +36,15 @@ def rater_agreement(data: Data, threads: int | None = None) -> pd.Series[float]:
     import pandas as pd
 
     data = _panel(data)
-    everyone, pairs, found = np.arange(len(data.raters)), _compared(data), []
+    everyone, found = np.arange(len(data.raters)), []
     with runtime.using(threads), runtime.task("Comparing raters", len(everyone)) as advance:
         for rater in range(len(everyone)):
             with runtime.watched_by(None):
-                own = data.take_raters(np.array([rater]))
-                others = remoteness(data.take_raters(np.delete(everyone, rater)), pairs)
-            if isinstance(own.message, Triplets):
-                assert pairs is not None
-                closer, farther = others[np.searchsorted(pairs, pair_keys(own.message))].T
-                signs = np.sign(farther - closer)[~np.isnan(closer + farther)]
-                found.append(signs.mean() if len(signs) else math.nan)
-            else:
-                found.append(_somers_d(*_observed(remoteness(own), others)))
+                own = data.take_raters(np.array([rater])).message
+                others = data.take_raters(np.delete(everyone, rater)).message
+            found.append(own.somers_d(others.pairs()))
             advance(1)
-    index = pd.Index(data.raters, name=rater_noun(data))
+    index = pd.Index(data.raters, name=data.rater_noun)
     return pd.Series(found, index, dtype=float, name="agreement").sort_values(kind="stable")
 
 
@@ -111,11 +104,12 @@ def compare_conditions(
     permutations = whole_number("permutations", permutations, 1, MOST_RESAMPLES)
     sides = _sides(data, conditions)
     first, second = sides.values()
-    pairs, everyone = _compared(data), np.sort(first + second)
+    everyone = np.sort(first + second)
 
     def correlation(dealt: Integers) -> float:
         halves = (np.sort(half) for half in np.split(dealt, [len(first)]))
-        return _spearman(*_observed(*(remoteness(data.take_raters(h), pairs) for h in halves)))
+        one, other = (data.take_raters(half).message.pairs() for half in halves)
+        return _spearman(*one.beside(other))
 
     with (
         runtime.using(threads),
@@ -152,7 +146,7 @@ def _sides(data: Data, conditions: Any) -> dict[Any, list[int]]:
     """The positions of each condition's raters, in an order that the mapping's does not affect."""
     import pandas as pd
 
-    noun = rater_noun(data)
+    noun = data.rater_noun
     if not hasattr(conditions, "items"):
         raise BitscaleError(f"Give conditions as {{{noun}: condition, ...}}, by name.")
     given: dict[str, Any] = {}
@@ -175,30 +169,6 @@ def _sides(data: Data, conditions: Any) -> dict[Any, list[int]]:
             f"Leave out the {noun}s of any other."
         )
     return sides
-
-
-def _compared(data: Data) -> Integers | None:
-    return np.unique(pair_keys(data.message)) if isinstance(data.message, Triplets) else None
-
-
-def _observed(first: Floats, second: Floats) -> tuple[Floats, Floats]:
-    both = ~np.isnan(first + second)
-    return first[both], second[both]
-
-
-def _untied(values: Floats) -> float:
-    sizes = np.unique(values, return_counts=True)[1].astype(float)
-    return (sizes.sum() ** 2 - (sizes**2).sum()) / 2
-
-
-def _somers_d(own: Floats, others: Floats) -> float:
-    from scipy.stats import kendalltau
-
-    settled, settled_by_others = _untied(own), _untied(others)
-    if not settled or not settled_by_others:
-        return 0.0 if settled else math.nan
-    tau = kendalltau(own, others, method="asymptotic" if len(own) > 2 else "auto").statistic
-    return round(float(tau) * math.sqrt(settled_by_others / settled), 12)
 
 
 def _spearman(first: Floats, second: Floats) -> float:

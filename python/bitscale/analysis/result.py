@@ -12,14 +12,15 @@ import numpy as np
 
 from bitscale import files, runtime
 from bitscale.analysis.binding import bind
-from bitscale.analysis.optimum import in_order, optimum
-from bitscale.analysis.policy import Decision, decide
+from bitscale.analysis.evidence import Evidence, cuts_a_continuum, evidence_of, exemplars_of
+from bitscale.analysis.optimum import optimum
+from bitscale.analysis.policy import FEW_POINTS, Decision, decide
 from bitscale.analysis.scoring import Score, score_bound
-from bitscale.analysis.significance import LEVEL
-from bitscale.arrays import Integers, members
-from bitscale.data import Data, Ordering
+from bitscale.arrays import Integers, members, read_only
+from bitscale.data import Data
 from bitscale.errors import BitscaleError, listing, whole_number
 from bitscale.plugins import Budget, Spec, describe
+from bitscale.searches.candidates import best_of, neighbours
 from bitscale.words import counted
 
 if TYPE_CHECKING:
@@ -28,7 +29,10 @@ if TYPE_CHECKING:
 FORMAT = 1
 """The version of `Clustering.to_dict`."""
 
-_MOST_MAPPED = 500
+_MOST_RANKED = 3000
+"""Past this many points, ranking their pairs takes far longer than clustering them did."""
+_SECONDS_FOR_BEST = 10.0
+"""A search that was given a time limit might never end without one."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,30 +41,52 @@ class Clustering:
 
     Attributes:
         data: The data that was clustered.
-        labels: Each item's group in the order of the input, numbered from 0 as they first appear.
+        decision: The answer, with the record of how it was reached.
         score: The bits of this grouping, under the coding that was used.
-        optimal: Whether a finished proof shows that no allowed grouping is shorter.
-        p_value: The chance of groups this strong under the source's null. It is `None` if there
-            was no test: under a named coding, or where one group competed in the same code.
-        notes: Why the default departed from the search's answer, if it did.
-        by_default: Whether the default chose the coding, and judged the groups.
-        coding_spec: The coding that was used, as `score` and `cluster` take it.
-        search_spec: The search, likewise.
+        search_spec: The search, as `cluster` takes it.
         seed: The seed.
         budget: The bounds on the number of groups, and the deadline.
     """
 
     data: Data
-    labels: Integers
+    decision: Decision
     score: Score
-    optimal: bool
-    p_value: float | None
-    notes: tuple[str, ...]
-    by_default: bool
-    coding_spec: Spec
     search_spec: Spec
     seed: int
     budget: Budget
+
+    @property
+    def labels(self) -> Integers:
+        """Each item's group in the order of the input, numbered from 0 as they first appear."""
+        return self.decision.labels
+
+    @property
+    def optimal(self) -> bool:
+        """Whether a finished proof shows that no allowed grouping is shorter under this coding."""
+        return self.decision.optimal
+
+    @property
+    def p_value(self) -> float | None:
+        """The chance of structure this strong under the source's null, if there was a test.
+
+        There is none under a named coding, or where one group competed in the same code.
+        """
+        return None if self.decision.test is None else self.decision.test.p_value
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Why the answer departs from the search's, if it does."""
+        return self.decision.notes
+
+    @property
+    def by_default(self) -> bool:
+        """Whether the default chose the coding."""
+        return self.decision.rule != "named"
+
+    @property
+    def coding_spec(self) -> Spec:
+        """The coding that was used, as `score` and `cluster` take it."""
+        return self.decision.coding
 
     @property
     def coding(self) -> str:
@@ -80,7 +106,7 @@ class Clustering:
     @property
     def significant(self) -> bool | None:
         """Whether `p_value` is at most 0.01, if there was a test."""
-        return None if self.p_value is None else self.p_value <= LEVEL
+        return None if self.decision.test is None else self.decision.test.significant
 
     @property
     def groups(self) -> list[list[Any]]:
@@ -104,28 +130,71 @@ class Clustering:
                 parts = [group]
                 if len(group) > 3 and self.n_clusters > 1:
                     group = group[np.argsort(place[group])]
-                    rng, inside = runtime.generator(self.seed), in_order(self.data, group)
-                    labels = decide(inside, "local", rng, Budget(), top_level=False).labels
-                    parts = sorted((np.sort(group[part]) for part in members(labels)), key=min)
+                    inside, rng = self.data.arranged(group), runtime.generator(self.seed)
+                    decision = decide(inside, "auto", "local", rng, Budget())
+                    # Among many small groups, some would split flawlessly by chance.
+                    if decision.rule != "clear" or (decision.test and decision.test.significant):
+                        parts = sorted(
+                            (np.sort(group[m]) for m in members(decision.labels)), key=min
+                        )
                 found.append([self._named(part) for part in parts])
                 advance(1)
         return found
 
     @cached_property
-    def continuum(self) -> bool | None:
-        """Whether a map with no groups describes judged data in fewer bits than these groups do.
+    def evidence(self) -> Evidence | None:
+        """What the data shows; `None` under a named coding. It is worked out when first read.
 
-        People cut continua too, as they cut colours, so the groups stand. It is `None` for one
-        group, for data that is not judged pairs, and above 500 items.
+        It is "groups" if they beat one smooth cloud, "continuum" if there is structure but no gaps
+        are shown, and "none" for noise. People cut continua too, as they cut colours, so judged
+        data is cut even then. Points are not.
         """
-        data, labels = self.data, self.labels[None]
-        if self.n_clusters == 1 or not data.judged or data.n_items > _MOST_MAPPED:
+        if self.decision.rule == "asked":
+            return solve(self.data, "auto", "local", self.seed, Budget()).evidence
+        return evidence_of(self.data, self.decision) if self.by_default else None
+
+    @cached_property
+    def continuum(self) -> bool | None:
+        """Whether a map with no groups describes judged data in fewer bits than groups do.
+
+        It is `None` for one group, and for data that is not judged.
+        """
+        if self.n_clusters == 1 or not self.data.judged:
             return None
-        if not isinstance(data.message, Ordering):
-            return None
-        on_map, ranked = bind(data, "spatial"), bind(data, "rank")
-        grouped = min(each.objective.fixed_bits + each.bits(labels)[0] for each in (on_map, ranked))
-        return bool(on_map.objective.fixed_bits + on_map.one_group_bits < grouped)
+        if self.decision.has_groups:
+            return self.evidence == "continuum"
+        return cuts_a_continuum(self.data, self.labels)
+
+    @property
+    def best(self) -> Clustering:
+        """The best grouping into two or more, whatever the evidence: this one, if it has groups.
+
+        Otherwise it is the optimum that the default turned down, or the coding's best with two
+        groups or more. It is the optimum of `simplicity`, which always cuts, for judgements, for up
+        to 30 points, and where the coding would only split off single items.
+        """
+        kept_apart = self.decision.rule in ("tested", "weighed") and not self.decision.has_groups
+        is_cut = self.n_clusters > 1 and not kept_apart
+        return self if is_cut or self.data.n_items == 1 else self._best_cut
+
+    @cached_property
+    def _best_cut(self) -> Clustering:
+        data, n, budget = self.data, self.data.n_items, Budget(min_groups=2)
+        if self.budget.deadline is not None:
+            budget = budget.renewed(_SECONDS_FOR_BEST)
+        if self.decision.rejected and (data.judged or n > FEW_POINTS):
+            return _result(data, self.decision.rejected, self.search_spec, self.seed, budget)
+        rankable = self.by_default and (data.points is None or n <= _MOST_RANKED)
+        if not (rankable and (data.judged or n <= FEW_POINTS)):
+            own = solve(data, self.coding_spec, self.search_spec, self.seed, budget)
+            if not rankable or np.count_nonzero(np.bincount(own.labels) > 1) > 1:
+                return own
+        return solve(data, "simplicity", "auto" if n <= FEW_POINTS else "local", self.seed, budget)
+
+    @cached_property
+    def exemplars(self) -> list[Any]:
+        """Each group's most typical item: the one that is on average closest to the others."""
+        return self._named(exemplars_of(self.data, self.labels))
 
     def runners_up(self, count: int = 5, time_limit: float | None = None) -> list[Clustering]:
         """The next best groupings under the same coding and search, best first.
@@ -138,7 +207,12 @@ class Clustering:
         found = optimum(
             self.data, self.coding_spec, self.search_spec, runtime.generator(self.seed), budget
         )
-        others = [labels for labels in found.partitions if not np.array_equal(labels, self.labels)]
+        rivals = found.partitions
+        if self.optimal and not found.proven:
+            # A search that proves nothing looks far from the optimum, and not right beside it.
+            near = neighbours(self.labels, 4000, runtime.generator(self.seed))
+            rivals = best_of(found.bound, np.concatenate([rivals, near]), budget)[0]
+        others = [labels for labels in rivals if not np.array_equal(labels, self.labels)]
         return [self._with(Decision(labels, self.coding_spec)) for labels in others[:count]]
 
     def by_count(
@@ -184,12 +258,16 @@ class Clustering:
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain values, ready for JSON."""
-        names = ("n_clusters", "groups", "group_names", "coding", "search", "seed", "optimal")
-        names += ("p_value", "significant", "notes")  # type: ignore[assignment]
-        head = {"format": FORMAT, "items": list(self.data.items), "labels": self.labels.tolist()}
-        return (
-            head | {name: getattr(self, name) for name in names} | {"score": self.score.to_dict()}
-        )
+        names = ("n_clusters", "groups", "group_names", "exemplars", "coding", "search", "seed")
+        names += ("optimal", "evidence", "p_value", "significant", "notes")  # type: ignore[assignment]
+        plain = {"format": FORMAT, "items": list(self.data.items), "labels": self.labels.tolist()}
+        plain |= {name: getattr(self, name) for name in names}
+        best = None if self.best is self else self.best.to_dict()
+        return plain | {
+            "score": self.score.to_dict(),
+            "decision": self.decision.to_dict(),
+            "best": best,
+        }
 
     def __repr__(self) -> str:
         proof = ", proven best" if self.optimal else ""
@@ -215,18 +293,12 @@ class Clustering:
 
 def solve(data: Data, coding: Spec, search: Spec, seed: int, budget: Budget) -> Clustering:
     """`cluster`, once its arguments are checked."""
-    rng = runtime.generator(seed)
-    if isinstance(coding, str) and coding == "auto":
-        decision = decide(data, search, rng, budget)
-    else:
-        found = optimum(data, coding, search, rng, budget)
-        decision = Decision(found.labels, coding, found.proven)
-    return _result(data, decision, search, seed, budget)
+    return _result(
+        data, decide(data, coding, search, runtime.generator(seed), budget), search, seed, budget
+    )
 
 
 def _result(data: Data, decision: Decision, search: Spec, seed: int, budget: Budget) -> Clustering:
-    labels = decision.labels.copy()
-    labels.flags.writeable = False
-    score = score_bound(bind(data, decision.coding), labels)
-    verdict = decision.optimal, decision.p_value, decision.notes, decision.by_default
-    return Clustering(data, labels, score, *verdict, decision.coding, search, int(seed), budget)
+    decision = replace(decision, labels=read_only(decision.labels.copy()))
+    score = score_bound(bind(data, decision.coding), decision.labels)
+    return Clustering(data, decision, score, search, int(seed), budget)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,9 +57,15 @@ class Score:
         with np.errstate(invalid="ignore"):
             return 1 - 2 * np.divide(self.errors, self.constraints)
 
+    @property
+    def percent(self) -> Any:
+        """The total as a percentage of the raw bits, the unit of the later simplicity papers."""
+        return 100 * self.total_bits / (self.raw_bits or math.nan)
+
     def to_dict(self) -> dict[str, Any]:
         """The fields as plain numbers and lists, ready for JSON."""
-        return {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in vars(self).items()}
+        fields = vars(self) | {"percent": self.percent if self.raw_bits else None}
+        return {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in fields.items()}
 
     def __repr__(self) -> str:
         shown = [
@@ -69,15 +76,15 @@ class Score:
         return f"Score({', '.join(shown)})"
 
 
-def score(
-    data: Data, labels: Any, coding: Spec = "simplicity", threads: int | None = None
-) -> Score:
+def score(data: Data, labels: Any, coding: Spec = None, threads: int | None = None) -> Score:
     """Scores one partition, or each row of a 2-D array of them.
 
     Args:
         data: What `load` returned.
-        labels: One integer or string an item, or a mapping from item name to group.
-        coding: A name, a mapping with `name` and options, or a coding object.
+        labels: One integer or string an item, a mapping from item name to group, or what
+            `cluster` returned.
+        coding: A name, a mapping with `name` and options, or a coding object. By default it is
+            "simplicity", or for what `cluster` returned its own coding.
         threads: How many to use; by default, one a core.
 
     The first call binds the coding to the data. After that a partition costs O(p) for p pairs,
@@ -89,6 +96,8 @@ def score(
     (1728, 36.0, 1445.295)
     """
     data = require_data(data)
+    if coding is None:
+        coding = getattr(labels, "coding_spec", "simplicity")
     labels = as_labels(labels, data.items)
     with runtime.using(threads):
         return score_bound(bind(data, coding), labels)

@@ -1,133 +1,138 @@
-"""Whether a partition's groups are more than its source's null would give.
+"""Whether data has more structure than its null would give. It needs no search, and no seed.
 
-There are two tests, and the groups must pass both. The coding's gain must beat the null's. And the
-within pairs must still stand out once item effects are removed, more than they do when the same
-effects are added to the null. Where Kraft's inequality already settles a test,
-nothing is drawn.
+The null's bound is tried first, since it needs no draws. Otherwise the null's statistic is compared
+with draws, until the answer is clear. Large data is tried on ever larger samples of its items.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bitscale import runtime
-from bitscale.analysis.binding import Bound, bind
-from bitscale.analysis.item_effects import ItemEffects
-from bitscale.analysis.optimum import Optimum, in_order, search_as_given
-from bitscale.arrays import Integers
-from bitscale.data import Data, Ordering
-from bitscale.plugins import Budget, Spec
+from bitscale.analysis.optimum import in_order
+from bitscale.arrays import Integers, renumbered
+from bitscale.data import Data, Null
+from bitscale.data.nulls.base import LEVEL
 from bitscale.priors import Stirling
-from bitscale.searches.candidates import EQUAL_BITS
-from bitscale.searches.local import Local
 
-LEVEL = 0.01
-DRAWS = 99
-_LEAST_SHARE = 0.6
-"""A search of plain noise reaches about this share of a proof, so less counts for nothing."""
-_QUICK = Local(restarts=4, kicks=2)
-MOST_ITEMS, _MOST_TRIPLETS = 300, 40_000
-"""Larger data is tested on a sample of its items, which is as valid, if less sensitive."""
-_MEMBERS_KEPT, _LARGEST_SAMPLE = 4, 5000
+_FIRST_SAMPLE = 64
+_MOST_ARRANGED = 5000
+"""More items than this are tested where they lie, since a copy of their pairs is large."""
+_FIRST_WORK, _MOST_WORK_A_DRAW, _MOST_WORK = 500_000, 3_000_000, 4_000_000_000
+"""In about nanoseconds: for the first draws, for one draw on a sample, and for all draws."""
+_ENOUGH_FOR_MOMENTS = 32
 
 
-class Verdict(NamedTuple):
-    """A p-value, and whether it was only the item effects that the groups failed to beat."""
+@dataclass(frozen=True)
+class Test:
+    """The outcome of the test of structure.
+
+    Attributes:
+        p_value: The chance of structure this strong under the null.
+        null: What the data was compared with.
+        method: The statistic or the bound, in words.
+        is_bound: Whether the true p-value is only known to be below `p_value`.
+        draws: How many draws from the null it rests on.
+        standard_error: That of `p_value`, if it is a share of draws, and otherwise 0.
+        sample: The items that were tested, if they were not all.
+    """
 
     p_value: float
-    item_effects: bool = False
+    null: str
+    method: str
+    is_bound: bool = False
+    draws: int = 0
+    standard_error: float = 0.0
+    sample: int | None = None
+
+    __test__ = False
+
+    @property
+    def significant(self) -> bool:
+        """Whether `p_value` is at most 0.01."""
+        return self.p_value <= LEVEL
+
+    @property
+    def is_proof(self) -> bool:
+        """Whether a bound confirmed the groups themselves, and not only some structure."""
+        return self.significant and not self.draws
 
 
-def test_groups(data: Data, coding: Spec, found: Optimum, rng: np.random.Generator) -> Verdict:
-    """The p-value of the groups that `coding` found in `data`."""
-    is_ordering = isinstance(data.message, Ordering)
-    p = _kraft_bound(data, coding, found) if is_ordering and data.null_name == Data.null_name else 1
-    if p > LEVEL:
-        part = _sample(data, found.labels, rng)
-        p = _p_value(
-            part, part.null, lambda each: quick_search(each, coding, rng).gain_bits, DRAWS, rng
-        )
-    if p > LEVEL or not is_ordering or (share := _share_of_proof(data, found.labels, rng)) >= 1:
-        return Verdict(p)
-    if share < _LEAST_SHARE:
-        return Verdict(1.0, item_effects=True)
-
-    part = _sample(data, found.labels, rng)
-    effects = _effects(part)
-
-    def with_effects(rng: np.random.Generator) -> Data:
-        noise = part.null(rng).message
-        assert isinstance(noise, Ordering)
-        return Data(effects.added_to(noise))
-
-    def contrast(each: Data) -> float:
-        return _effects(each).contrast(quick_search(each, coding, rng).labels)
-
-    # Fitted effects only approximate the null, so this test asks for twice the evidence.
-    second = min(1.0, 2 * _p_value(part, with_effects, contrast, 2 * DRAWS + 1, rng))
-    return Verdict(max(p, second), item_effects=second > LEVEL)
-
-
-def quick_search(data: Data, coding: Spec, rng: np.random.Generator) -> Optimum:
-    """The search that data and null draws alike get, in the order in which they stand."""
-    data.order = np.arange(data.n_items)
-    return search_as_given(Bound(data, coding), data, _QUICK, rng, Budget())
-
-
-def _p_value(
-    data: Data,
-    null: Callable[[np.random.Generator], Data],
-    statistic: Callable[[Data], float],
-    draws: int,
-    rng: np.random.Generator,
-) -> float:
-    """Stops at the first draw that does as well as the data (Besag and Clifford 1991)."""
-    observed = statistic(data)
-    with runtime.task("Testing the groups against chance", draws) as advance:
-        for draw in range(1, draws + 1):
-            if statistic(null(rng)) >= observed - EQUAL_BITS:
-                return 1 / draw
-            advance(1)
-    return 1 / (draws + 1)
-
-
-def _effects(data: Data) -> ItemEffects:
-    assert isinstance(data.message, Ordering)
-    return ItemEffects(data.message)
-
-
-def _kraft_bound(data: Data, coding: Spec, found: Optimum) -> float:
-    """Shuffled pairs fall x bits below log2 p! with probability at most 2^-x, under any code."""
-    rank = bind(data, "rank")
-    saved = rank.objective.fixed_bits - found.total_bits
-    if saved <= 0 and coding != "rank":
-        saved = -float(rank.bits(found.labels[None])[0])
-    return float(max(2.0 ** -max(saved, 0), np.finfo(float).tiny))
-
-
-def _share_of_proof(data: Data, labels: Integers, rng: np.random.Generator) -> float:
-    """The bits of the contrast without item effects, over those that no search finds in noise."""
-    assert isinstance(data.message, Ordering)
-    n, shuffled, share = data.n_items, data.order[rng.permutation(data.n_items)], 0.0
-    for m in sorted({min(n, size) for size in (MOST_ITEMS, 1200, 5000)}):
-        chosen = np.sort(shuffled[:m])
-        effects = ItemEffects(data.message if m == n else data.message.take(chosen))
-        bits = max(0, effects.contrast(labels[chosen])) ** 2 / 2 / math.log(2)
-        share = max(share, bits / (Stirling().bits(labels[chosen]) - math.log2(LEVEL)))
-        if share >= 1:
+def find_structure(data: Data, labels: Integers | None = None) -> Test:
+    """Tests `data` against its null. `labels` are the groups that a search found, if any."""
+    drawing: _Draws | None = None
+    for size, chosen, null in _samples(data):
+        sample = size if size < data.n_items else None
+        bounded = labels is not None and null.has_bound
+        if labels is not None and bounded:
+            part = renumbered(labels[chosen])
+            if (p := null.bound(part, Stirling().bits(part))) <= LEVEL:
+                return Test(p, null.name, null.bound_method, is_bound=True, sample=sample)
+        if drawing is None or drawing.affords(size):
+            drawing = _Draws(null, size, sample)
+            if sample and (test := drawing.run(_ENOUGH_FOR_MOMENTS)).significant:
+                return test
+        if not bounded and not drawing.affords(min(4 * size, data.n_items)):
             break
-    return share
+    assert drawing is not None
+    return drawing.run(int(np.clip(_MOST_WORK // drawing.cost, 999, 9999)))
 
 
-def _sample(data: Data, labels: Integers, rng: np.random.Generator) -> Data:
-    """Random items, enough to leave several in a typical one of the groups that were found."""
-    n, most = data.n_items, MOST_ITEMS
-    if not isinstance(data.message, Ordering):
-        most = max(most // 3, int(n * (_MOST_TRIPLETS / max(data.raw_bits, 1)) ** (1 / 3)))
-    typical = np.median(np.bincount(labels)[labels])
-    most = max(most, min(int(_MEMBERS_KEPT * n / typical), _LARGEST_SAMPLE))
-    return in_order(data, data.order[rng.permutation(n)[:most]])
+def _samples(data: Data) -> Iterator[tuple[int, Integers, Null]]:
+    """Ever larger samples of the items and at last all of them, each with its null."""
+    n, size = data.n_items, _FIRST_SAMPLE
+    shuffled = data.order[runtime.generator(0).permutation(n)] if n > 1.5 * size else data.order
+    while n > 1.5 * size:
+        yield size, shuffled[:size], data.null_among(shuffled[:size])
+        size *= 4
+    if n > _MOST_ARRANGED or data.overrides_null:
+        yield n, np.arange(n), data.null_among(None)
+    else:
+        yield n, data.order, in_order(data).null_among(None)
+
+
+class _Draws:
+    """A sequential Monte Carlo test, which can be resumed."""
+
+    def __init__(self, null: Null, size: int, sample: int | None) -> None:
+        self._null, self._size, self._sample, self.cost = null, size, sample, max(null.cost, 1)
+        first = null.statistics(0, 1 + int(np.clip(_FIRST_WORK // self.cost, 4, 999)))
+        self._observed, self._drawn = first[0], first[1:]
+
+    def affords(self, size: int) -> bool:
+        """Whether draws on a sample of this `size` would be quick enough."""
+        return self.cost * (size / self._size) ** 2 <= _MOST_WORK_A_DRAW
+
+    def run(self, most: int) -> Test:
+        """Draws until the answer is clear, or there are `most` draws."""
+        with runtime.task("Testing for structure"):
+            while True:
+                count, (test, clear) = len(self._drawn), self._so_far()
+                beaten = test.significant or (test.is_bound and count >= _ENOUGH_FOR_MOMENTS)
+                if beaten and (rival := self._null.rival()) and rival.p_value > LEVEL:
+                    method = "the mean signed square, given the mean signed triangle"
+                    return Test(rival.p_value, rival.name, method, sample=self._sample)
+                if clear or count >= most:
+                    return test
+                more = min(most, max(_ENOUGH_FOR_MOMENTS * test.is_bound, 2 * count + 1))
+                self._drawn = np.append(self._drawn, self._null.statistics(count + 1, more + 1))
+
+    def _so_far(self) -> tuple[Test, bool]:
+        """The test on the draws so far, and whether more could hardly change its answer."""
+        null, drawn, observed, count = self._null, self._drawn, self._observed, len(self._drawn)
+        as_large = int(np.count_nonzero(drawn >= observed - 1e-6 * np.abs(drawn).max() - 1e-12))
+        p = (1 + as_large) / (1 + count)
+        error = math.sqrt(p * (1 - p) / count)
+        test = Test(p, null.name, null.statistic, not as_large, count, error, self._sample)
+        if not as_large and count >= _ENOUGH_FOR_MOMENTS and (spread := drawn.std(ddof=1)) > 0:
+            # Cantelli's inequality holds whatever the shape of the null's distribution.
+            far = 1 / (1 + ((observed - drawn.mean()) / spread) ** 2)
+            if far <= min(p, LEVEL):
+                return replace(test, p_value=float(far), standard_error=0.0), True
+        expected = LEVEL * count
+        margin = 2.5 * math.sqrt(expected)
+        return test, not expected - margin - 1 <= as_large <= expected + margin + 1

@@ -25,7 +25,7 @@ _PARAMETERS = [
         "-k",
         metavar="KIND",
         help="What the numbers are: similarity, dissimilarity, confusion, sorts, triplets, "
-        "distance, points, or a plugin's kind.",
+        "distance, correlation, points, or a plugin's kind.",
     ),
     click.option(
         "--plugin", "plugin_files", multiple=True, metavar="FILE.py", help="Load a plugin first."

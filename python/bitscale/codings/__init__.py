@@ -7,6 +7,7 @@ from typing import Any
 from bitscale.codings.definitions import Anchored, Global
 from bitscale.codings.error_codes import KT, Binomial, List
 from bitscale.codings.links import Links
+from bitscale.codings.piles import Piles
 from bitscale.codings.rank import Rank
 from bitscale.codings.simplicity import Simplicity
 from bitscale.codings.spatial import Spatial
@@ -25,4 +26,10 @@ def bitscale_error_codes() -> dict[str, Any]:
 
 @hookimpl
 def bitscale_codings() -> dict[str, Any]:
-    return {"simplicity": Simplicity, "rank": Rank, "links": Links, "spatial": Spatial}
+    return {
+        "simplicity": Simplicity,
+        "rank": Rank,
+        "links": Links,
+        "piles": Piles,
+        "spatial": Spatial,
+    }

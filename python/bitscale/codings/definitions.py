@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bitscale import _core, runtime
 from bitscale.arrays import Labels, native_labels
-from bitscale.data import Data, Message, Ordering, Triplets
+from bitscale.data import Data, Message, Ordering
 from bitscale.plugins import Counts
 
 
@@ -36,9 +36,7 @@ class _GlobalCounter:
         return Counts(self.constraints_given(first), errors)
 
     def constraints_given(self, first: NDArray[Any]) -> NDArray[Any]:
-        if isinstance(self.message, Triplets):
-            return first
-        return first * (self.message.n_pairs - first)
+        return self.message.constraints(first)
 
 
 @dataclass(frozen=True)
@@ -49,9 +47,10 @@ class Anchored:
     """
 
     def bind(self, data: Data) -> Callable[[Labels], Counts]:
-        if isinstance(data.message, Triplets):
+        if data.message.is_anchored:
             return _GlobalCounter(data.message)
-        return _AnchoredCounter(data.message)
+        data.require_ordering('The definition "anchored"', 'Use "global".')
+        return _AnchoredCounter(data.ordering)
 
 
 class _AnchoredCounter:

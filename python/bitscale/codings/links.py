@@ -10,6 +10,7 @@ import numpy as np
 from bitscale.arrays import Floats
 from bitscale.codings.orderings import OrderingObjective, log2_choose
 from bitscale.data import Data, Ordering
+from bitscale.literature import OWN
 from bitscale.plugins import Objective, Spec
 
 
@@ -32,6 +33,10 @@ class Links:
     """
 
     partition_code: Spec = "stirling"
+    description = (
+        f"{OWN}. It describes which pairs are more similar than the least similar value, within "
+        "groups and between them"
+    )
 
     def bind(self, data: Data) -> Objective:
         return _Density("links", data, self.partition_code)

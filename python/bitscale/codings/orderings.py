@@ -14,8 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from bitscale import _core, runtime
 from bitscale.arrays import Floats, Labels, native_floats
 from bitscale.data import Data, Ordering
-from bitscale.data.ordering import things_in
-from bitscale.errors import UnsuitableError
+from bitscale.data.condensed import n_from_pairs
 from bitscale.plugins import Objective, RankForm, Spec, create
 
 
@@ -27,16 +26,12 @@ class OrderingObjective(Objective):
     """
 
     def __init__(self, name: str, data: Data, partition_code: Spec) -> None:
-        if data.points is None and not isinstance(data.message, Ordering):
-            raise UnsuitableError(
-                f'The coding "{name}" describes an ordering of pairs, which triplets do not give. '
-                'Use "simplicity".'
-            )
+        data.require_ordering(f'The coding "{name}"', 'Use "simplicity".')
         # The data keeps this objective, so a strong reference would keep both past their last use.
         self._data, self._spare = weakref.ref(data), copy.copy(data)
         self._partition_code = create("partition_code", partition_code)
         self.uses_item_order = getattr(self._partition_code, "uses_item_order", False)
-        self.n_pairs = things_in(data.raw_bits)
+        self.n_pairs = n_from_pairs(data.raw_bits)
         self.fixed_bits = math.lgamma(self.n_pairs + 1) / math.log(2)
         # At best a partition says which pairs come first, which is less than a bit a pair.
         self.floor_bits = self.fixed_bits - self.n_pairs
@@ -51,9 +46,7 @@ class OrderingObjective(Objective):
 
     @cached_property
     def _weights(self) -> Ordering:
-        message = (self._data() or self._spare).message
-        assert isinstance(message, Ordering)
-        return self.weights(message)
+        return self.weights((self._data() or self._spare).ordering)
 
     @property
     def rank_form(self) -> RankForm:  # type: ignore[override]

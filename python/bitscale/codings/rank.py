@@ -7,10 +7,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from bitscale import _core, runtime
-from bitscale.arrays import Floats, native_floats
-from bitscale.codings.orderings import OrderingObjective, log2_choose
+from bitscale.arrays import Floats
+from bitscale.codings.orderings import OrderingObjective
 from bitscale.data import Data
+from bitscale.data.ordering import interleaving_saving
+from bitscale.literature import OWN
 from bitscale.plugins import Objective, Spec
 
 
@@ -29,6 +30,10 @@ class Rank:
     """
 
     partition_code: Spec = "stirling"
+    description = (
+        f"{OWN}. It describes the order of the pairs within groups, that of the pairs between "
+        "groups, and how the two interleave"
+    )
 
     def bind(self, data: Data) -> Objective:
         return Interleaving("rank", data, self.partition_code)
@@ -38,9 +43,7 @@ class Interleaving(OrderingObjective):
     """The `rank` coding, bound to data."""
 
     def price(self, within: Floats, errors: Floats) -> Floats:
-        w, e = native_floats(within), native_floats(errors)
-        interleaving = _core.codes.interleaving_bits(self.n_pairs, w, e, runtime.threads())
-        return interleaving - log2_choose(self.n_pairs, w)
+        return -interleaving_saving(self.n_pairs, within, errors)
 
     def counts(self, within: NDArray[Any], errors: Floats) -> dict[str, NDArray[Any]]:
         return {"constraints": within * (self.n_pairs - within), "errors": errors}

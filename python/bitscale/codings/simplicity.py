@@ -7,13 +7,13 @@ always saves some bits on noise.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bitscale.arrays import Floats, Labels
-from bitscale.data import Data
+from bitscale.data import Data, Searchable
 from bitscale.plugins import Objective, RankForm, Spec, create
 from bitscale.plugins.faults import checked_bits
 
@@ -33,6 +33,15 @@ class Simplicity:
     error_code: Spec = "binomial"
     partition_code: Spec = "stirling"
 
+    @property
+    def description(self) -> str:
+        """Whose coding it is and what it does, for a paper's methods."""
+        whose = "that" if self == Simplicity() else "a variant, with other parts, of that"
+        return (
+            f"is {whose} of Pothos and Chater (2001). It saves a bit for each comparison that the "
+            "groups predict, and pays to correct the wrong predictions and to specify the groups"
+        )
+
     def bind(self, data: Data) -> Objective:
         return _Constraints(self, data)
 
@@ -48,10 +57,12 @@ class _Constraints(Objective):
 
     @property
     def rank_form(self) -> RankForm | None:  # type: ignore[override]
-        if not hasattr(self._count, "constraints_given"):
+        if not (hasattr(self._count, "constraints_given") and hasattr(self._message, "landscape")):
             return None
         monotone = bool(getattr(self._error_code, "monotone", False))
-        return RankForm(self._message, self._price, self._partition_code, monotone)
+        return RankForm(
+            cast(Searchable, self._message), self._price, self._partition_code, monotone
+        )
 
     def _price(self, first: Floats, errors: Floats) -> Floats:
         constraints = self._count.constraints_given(first)

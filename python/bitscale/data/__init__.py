@@ -1,8 +1,23 @@
 """What every source produces and every coding describes."""
 
-from bitscale.data.dataset import Data, Message
+from bitscale.data.dataset import Data, Sorted, Stated
 from bitscale.data.labels import as_labels
+from bitscale.data.message import Message, Pairs, Searchable
+from bitscale.data.nulls import Null
 from bitscale.data.ordering import Ordering
+from bitscale.data.sums import PairSums
 from bitscale.data.triplets import Triplets
 
-__all__ = ["Data", "Message", "Ordering", "Triplets", "as_labels"]
+__all__ = [
+    "Data",
+    "Message",
+    "Null",
+    "Ordering",
+    "PairSums",
+    "Pairs",
+    "Searchable",
+    "Sorted",
+    "Stated",
+    "Triplets",
+    "as_labels",
+]

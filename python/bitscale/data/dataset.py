@@ -6,21 +6,40 @@ import copy
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bitscale.arrays import Floats, Integers
+from bitscale.arrays import Floats, Integers, read_only
+from bitscale.data.message import Message
+from bitscale.data.nulls import DrawnNull, Null
 from bitscale.data.ordering import Ordering
-from bitscale.data.triplets import Triplets
-from bitscale.errors import BitscaleError
+from bitscale.errors import BitscaleError, UnsuitableError, listing
+from bitscale.words import counted
 
-Message: TypeAlias = Ordering | Triplets
+
+class Stated(NamedTuple):
+    """Groups that the data states outright, and a sentence that says how.
+
+    Unless they are `final`, the default may divide them further, but never joins two.
+    """
+
+    labels: Integers
+    note: str
+    final: bool = True
+
+
+@runtime_checkable
+class Sorted(Protocol):
+    """Data whose message is the order of the shares of sorters who separated each pair."""
+
+    def sorts(self) -> NDArray[np.int32]:
+        """A row a sorter and a column an item, with a number for each pile and -1 for none."""
 
 
 class Data:
-    """What `bitscale.load` returns. Treat it as read-only.
+    """What `bitscale.load` returns. It cannot be changed once it is loaded or used.
 
     A source returns this class, or a subclass that overrides what is peculiar to its kind.
 
@@ -34,8 +53,9 @@ class Data:
         points: One row an item, if the message is the order of their Euclidean distances.
         distances: Condensed distances, if their sizes mean something.
         raters: The sorters or raters, if the data keeps them apart.
-        judged: Whether people judged the similarities, and so may have cut a continuum.
-        null_name: What `null` draws, to follow "stronger than".
+        rater_noun: What one of the `raters` is called.
+        judged: Whether people judged the similarities, so that even a continuum is cut.
+        null_name: What an overridden `null` draws, to follow "stronger than".
     """
 
     kind = ""
@@ -46,8 +66,10 @@ class Data:
     points: Floats | None = None
     distances: NDArray[np.float32] | None = None
     raters: tuple[str, ...] = ()
+    rater_noun = "rater"
     judged = True
-    null_name = "shuffled pairs"
+    null_name = "the source's null"
+    _frozen = False
 
     def __init__(self, message: Message | None, items: Sequence[str] | range | None = None) -> None:
         """`message` may be `None` in a subclass that builds it when it is first needed."""
@@ -75,30 +97,51 @@ class Data:
         return self.message.raw_bits
 
     @property
+    def has_ordering(self) -> bool:
+        """Whether the message is an `Ordering`. Asking does not rank the pairs of points."""
+        return self.points is not None or isinstance(self.message, Ordering)
+
+    def require_ordering(self, who: str, remedy: str) -> None:
+        """Raises `UnsuitableError` on behalf of a coding or search that needs an `Ordering`."""
+        if not self.has_ordering:
+            held = listing(f"{noun}s" for noun in self.message.sizes)
+            raise UnsuitableError(
+                f"{who} needs an ordering of pairs, which {held} do not give. {remedy}"
+            )
+
+    @property
+    def ordering(self) -> Ordering:
+        """The message if it is an `Ordering`, and otherwise the order of its pairs' values."""
+        return self.message.ordering()
+
+    @property
+    def all_tied(self) -> bool:
+        """Whether no pair is closer than another."""
+        return self.message.all_tied
+
+    # What a source may override to change what the default does.
+
+    @property
     def codings(self) -> tuple[str, ...]:
         """The codings among which the default takes the shortest."""
-        message = self.message
-        if isinstance(message, Ordering) and 2 * message.n_farthest > message.n_pairs:
-            return ("links",)
-        return ("simplicity",)
+        return self.message.codings
+
+    def null_model(self) -> Null:
+        """The null that the data's structure must beat, with its statistic and any bound."""
+        return self.message.null()
 
     def null(self, rng: np.random.Generator) -> Data:
-        """Data like this but with no groups, which the default's groups must beat."""
-        return Data(self.message.shuffled(rng))
+        """One draw of data like this, but with no groups.
 
-    def take(self, chosen: Integers) -> Data:
-        """The same data about the distinct items `chosen`, in that order."""
-        part = self.replaced(items=self.items_at(chosen))
-        part.message = self.message.take(chosen)
-        return part
+        Overriding it is the short way to give a null, and takes precedence over `null_model`.
+        """
+        return Data(self.null_model().draw(rng))
 
-    def take_raters(self, chosen: Integers) -> Data:
-        """The same items as the `raters` at these positions judged them. Positions may repeat."""
-        raise BitscaleError("This data does not keep its raters apart.")
-
-    def agreed(self) -> Integers | None:
-        """The grouping that the data states outright, as unanimous sorters do."""
-        return None
+    def stated(self) -> Stated | None:
+        """The groups that the data states outright, as unanimous sorters do."""
+        labels = None if self.points is not None else self.message.stated()
+        note = "The data says nothing but that these items belong together."
+        return None if labels is None else Stated(labels, note)
 
     def copies(self) -> Integers | None:
         """For each item, the first that it duplicates; `None` if there are no duplicates.
@@ -111,21 +154,49 @@ class Data:
         """A suggested name for each group, empty where there is none."""
         return None
 
+    def describe(self) -> str:
+        """What the data is, in a sentence or two for a paper's methods."""
+        held = listing(counted(count, noun) for noun, count in self.message.sizes.items())
+        by = f" from {counted(len(self.raters), self.rater_noun)}" if self.raters else ""
+        return f"The data were {held}{by} on {counted(self.n_items, 'item')}."
+
+    # Subsets and copies.
+
+    def take(self, chosen: Integers) -> Data:
+        """The same data about the distinct items `chosen`, in that order."""
+        return self.replaced(items=self.items_at(chosen), message=self.message.take(chosen))
+
+    def take_raters(self, chosen: Integers) -> Data:
+        """The same items as the `raters` at these positions judged them. Positions may repeat."""
+        raise BitscaleError("This data does not keep its raters apart.")
+
+    def arranged(self, chosen: Integers) -> Data:
+        """As `take`, for items whose order is already independent of the input's."""
+        return self.take(chosen).updated(order=np.arange(len(chosen)))
+
+    @property
+    def overrides_null(self) -> bool:
+        """Whether a subclass draws its own null."""
+        return type(self).null is not Data.null
+
+    def null_among(self, chosen: Integers | None) -> Null:
+        """The null that the default uses, for the items `chosen` or else for all as they stand."""
+        if self.overrides_null:
+            return DrawnNull(
+                self.null_name, self.message, lambda rng: self.null(rng).message, chosen
+            )
+        return (self if chosen is None else self.arranged(chosen)).null_model()
+
     @cached_property
     def order(self) -> Integers:
         """The items in an order that does not depend on the order of the input."""
         if isinstance(self.items, range):
-            return np.argsort(self.fingerprints(), kind="stable")
-        return np.array(sorted(range(self.n_items), key=self.items.__getitem__))
+            return read_only(np.argsort(self.fingerprints(), kind="stable"))
+        return read_only(np.array(sorted(range(self.n_items), key=self.items.__getitem__)))
 
     def fingerprints(self) -> NDArray[Any]:
         """A key by which to sort items that have no names."""
         return self.message.fingerprints
-
-    @cached_property
-    def cache(self) -> dict[Any, Any]:
-        """Room for what later stages derive from this data. It is not copied or pickled."""
-        return {}
 
     def items_at(self, chosen: Integers) -> Sequence[Any]:
         """The `items` of a data set that holds only those `chosen`."""
@@ -133,17 +204,42 @@ class Data:
             return range(len(chosen))
         return tuple(self.items[i] for i in chosen.tolist())
 
+    def updated(self, **attributes: Any) -> Self:
+        """A copy with other `attributes`, such as its `name`, on which the message does not depend.
+
+        >>> import bitscale as bs
+        >>> bs.load("ekman").updated(name="Hues")
+        <Data: Hues, 14 items, similarity>
+        """
+        other = copy.copy(self)
+        vars(other).update(attributes)
+        return other.frozen()
+
     def replaced(self, **attributes: Any) -> Self:
         """A copy with other `attributes`, and without the message or any other cached property."""
         other = copy.copy(self)
         for name in list(vars(other)):
             if isinstance(getattr(type(self), name, None), cached_property):
-                delattr(other, name)
+                del vars(other)[name]
         vars(other).update(attributes)
-        return other
+        return other.frozen()
+
+    def frozen(self) -> Self:
+        """This data, which from now on refuses to be changed."""
+        vars(self)["_frozen"] = True
+        for name in ("points", "distances"):
+            if isinstance(array := vars(self).get(name), np.ndarray) and array.flags.writeable:
+                vars(self)[name] = read_only(array)
+        return self
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A subclass may still keep what it works out under a private name.
+        if self._frozen and not name.startswith("_"):
+            raise AttributeError(f"Data is read-only. Use data.updated({name}=...) for a copy.")
+        super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "cache"}
+        return {name: value for name, value in vars(self).items() if name != "_derived"}
 
     def __repr__(self) -> str:
         facts = [self.name, f"{self.n_items:,} items", self.kind]

@@ -37,7 +37,11 @@ def as_labels(labels: Any, items: Sequence[Any] | None = None) -> Labels:
 
 
 def _as_array(labels: Any, items: Sequence[Any] | None) -> np.ndarray:
-    labels = getattr(labels, "labels", labels) if not hasattr(labels, "axes") else labels
+    if not hasattr(labels, "axes") and hasattr(labels, "labels"):
+        # A result knows its items, which this data may list in another order.
+        own, labels = getattr(getattr(labels, "data", None), "items", None), labels.labels
+        if isinstance(own, tuple) and items is not None and set(own) == set(items):
+            return np.asarray(labels)[_positions(list(own), items)]
     if isinstance(labels, Mapping):
         values = np.fromiter(labels.values(), dtype=object, count=len(labels))
         return values if items is None else values[_positions(list(labels), items)]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitscale import _core, runtime
-from bitscale.arrays import Floats, Integers, Labels, Ranks, native_labels
-from bitscale.errors import BitscaleError, TooLargeError
+from bitscale.arrays import Floats, Integers, Ranks, native_floats, renumbered
+from bitscale.data.condensed import items_in, pair_ends
+from bitscale.data.message import Message, Pairs, Scale
+from bitscale.data.nulls import Null
+from bitscale.data.nulls.pairs import ShuffledPairs
+from bitscale.data.sums import Native, PairSums
+from bitscale.errors import TooLargeError
 
 MAX_ITEMS = 65_536
 """Doubled ranks must fit 32 bits. With both directions kept, the limit is half of this."""
@@ -19,7 +23,7 @@ MAX_ITEMS = 65_536
 _RANKED_IN_PLACE = [np.dtype(name) for name in ("f8", "f4", "i8", "i4", "u4")]
 
 
-class Ordering:
+class Ordering(PairSums, Message):
     """The observed pairs in order, most similar first.
 
     Attributes:
@@ -86,25 +90,97 @@ class Ordering:
         observed = self.ranks > 0 if self.n_missing else True
         return int(self.ranks.min(where=observed, initial=2**32 - 1)) - 1 if self.n_pairs else 0
 
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {"pair": self.n_pairs}
+
+    @property
+    def all_tied(self) -> bool:
+        return len(set(self.ranks[0, :64].tolist())) <= 2 and self.n_farthest == self.n_pairs
+
+    @property
+    def mostly_tied(self) -> bool:
+        """Whether most pairs tie for least similar, as in counts that are mostly zero."""
+        return 2 * self.n_farthest > self.n_pairs
+
+    @property
+    def codings(self) -> tuple[str, ...]:
+        return ("links",) if self.mostly_tied else ("simplicity",)
+
     @cached_property
-    def native(self) -> tuple[int, Ranks, NDArray[np.uint8] | None, int]:
-        """The form that the core takes: items, summed ranks and counts by pair, and p."""
+    def native(self) -> Native:
         if len(self.ranks) == 1:
-            counts = (self.ranks[0] > 0).view(np.uint8) if self.n_missing else None
-            return self.n_items, self.ranks[0], counts, self.n_pairs
-        counts = (self.ranks > 0).sum(axis=0, dtype=np.uint8)
-        return self.n_items, self.ranks.sum(axis=0, dtype=np.uint32), counts, self.n_pairs
+            counts = (self.ranks[0] > 0).astype(np.uint16) if self.n_missing else None
+            return self.n_items, self.ranks[0], counts, self.n_pairs, None
+        counts = (self.ranks > 0).sum(axis=0, dtype=np.uint16)
+        return self.n_items, self.ranks.sum(axis=0, dtype=np.uint32), counts, self.n_pairs, None
 
-    def tally(self, labels: Labels) -> tuple[Integers, Floats]:
-        """For each row of labels, its within pairs and its errors, in O(p) each.
+    @property
+    def scale(self) -> Scale:
+        p = self.n_pairs
+        return Scale(self.n_closest + 1.0, p + 1.0, 2.0 * p + 1 - self.n_farthest)
 
-        An error is a within pair that is less similar than a between pair; a tie is half of one.
-        """
-        return _core.ordering.tally_pairs(self.native, native_labels(labels), runtime.threads())
+    @property
+    def skew(self) -> float:
+        return super().skew if self.n_closest + self.n_farthest < self.n_pairs else 0.0
+
+    def errors(self, within: NDArray[Any], sums: NDArray[Any]) -> Floats:
+        """A within pair that is less similar than a between pair is one; a tie is half of one."""
+        return (sums - within * (within + 1)) / 2
+
+    def sum_range(self, within: Integers) -> tuple[Integers, Integers]:
+        least = np.cumsum(np.sort(np.append(self.ranks[self.ranks > 0], 0)), dtype=np.int64)
+        return least[within], within * (2 * self.n_pairs - within + 1)
+
+    def constraints(self, first: NDArray[Any]) -> NDArray[Any]:
+        return first * (self.n_pairs - first)
+
+    def saved_bits(self, within: NDArray[Any], errors: Floats) -> Floats:
+        """What a Mallows code for how within and between pairs interleave saves on log2 p!."""
+        return interleaving_saving(self.n_pairs, within, errors)
+
+    def pairs(self) -> Pairs:
+        """Each observed pair's rank, as a share of all."""
+        positions = np.flatnonzero(self.native[1])
+        return Pairs(self.n_items, positions, (self.condensed()[positions] - 0.5) / self.n_pairs)
+
+    def ordering(self) -> Ordering:
+        return self
+
+    def null(self) -> Null:
+        return ShuffledPairs(self)
+
+    def stated(self) -> Integers | None:
+        if self.n_items <= 3 or len(set(self.ranks[0, :64].tolist())) > 3 or self.all_tied:
+            return None
+        two_valued = self.n_closest + self.n_farthest == self.n_pairs
+        return self.cliques(self.n_closest) if two_valued else None
+
+    def cliques(self, closest: int) -> Integers | None:
+        """The partition whose within pairs are exactly the `closest` few, if there is one."""
+        close = np.nonzero((self.ranks > 0) & (self.ranks <= 2 * closest))[1]
+        first, second = pair_ends(self.n_items, close)
+        labels = np.arange(self.n_items)
+        np.minimum.at(labels, second, first)
+        within, errors = self.tally(labels[None])
+        return renumbered(labels) if within[0] == closest and not errors[0] else None
+
+    def flawless(self, most_pairs: int) -> list[Integers]:
+        if self.n_missing or len(self.ranks) > 1:
+            return []
+        n = self.n_items
+        levels = _core.structure.clique_levels(n, self.ranks[0], most_pairs)
+        # With fewer pairs, most items would be alone.
+        found = (self.cliques(t) for t in levels[-3:] if n <= 4 * t and t < self.n_pairs)
+        return [labels for labels in found if labels is not None]
+
+    def symmetrized(self) -> Ordering:
+        """The ordering with the two directions of each pair averaged."""
+        return self if len(self.ranks) == 1 else Ordering.of(self.condensed())
 
     def condensed(self) -> Floats:
         """Each pair's midrank, with the two directions averaged and NaN where it is missing."""
-        _, weights, counts, _ = self.native
+        weights, counts = self.native[1:3]
         with np.errstate(invalid="ignore"):
             return weights / (2.0 if counts is None else 2.0 * counts)
 
@@ -160,41 +236,11 @@ class Ordering:
         return pair_ends(self.n_items, np.flatnonzero(self.native[1]))
 
 
-def pair_positions(n: int, first: Integers | int, second: Integers | int) -> Integers:
-    """Where the pairs of these different items stand in condensed order."""
-    low, high = np.minimum(first, second), np.maximum(first, second)
-    return low * (2 * n - low - 3) // 2 + high - 1
-
-
-def things_in(pairs: int) -> int:
-    """The most things that have no more than so many `pairs`."""
-    return (1 + math.isqrt(1 + 8 * pairs)) // 2
-
-
-def pair_ends(n: int, positions: Integers) -> tuple[Integers, Integers]:
-    """The two items of each pair at these `positions` in condensed order."""
-    rows = np.arange(n)
-    starts = rows * (2 * n - rows - 1) // 2
-    first = np.searchsorted(starts, positions, side="right") - 1
-    return first, positions - starts[first] + first + 1
-
-
-def items_in(shape: tuple[int, ...]) -> int:
-    """The number of items in a square or condensed array of this shape."""
-    if len(shape) == 2 and shape[0] == shape[1] > 0:
-        return shape[0]
-    if len(shape) == 1:
-        n = things_in(shape[0])
-        if n * (n - 1) // 2 == shape[0]:
-            return n
-        raise BitscaleError(
-            f"A condensed matrix has n(n-1)/2 values, such as {n * (n - 1) // 2:,} or "
-            f"{n * (n + 1) // 2:,}, but this has {shape[0]:,}. Pass all pairs, or a square matrix."
-        )
-    raise BitscaleError(
-        f"A matrix must be square or condensed, but this has shape {shape}. "
-        'If its rows are items and its columns are features, use kind="points".'
-    )
+def interleaving_saving(n_pairs: int, within: NDArray[Any], errors: Floats) -> Floats:
+    """log2 C(p, w), less the bits for an interleaving with so many errors under a Mallows code."""
+    w, e, threads = native_floats(within), native_floats(errors), runtime.threads()
+    ways = _core.codes.log2_choose(np.full(len(w), float(n_pairs)), w, threads)
+    return ways - _core.codes.interleaving_bits(n_pairs, w, e, threads)
 
 
 def require_rankable(n: int, *, both_directions: bool = False) -> None:

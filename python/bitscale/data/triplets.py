@@ -2,23 +2,34 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitscale import _core, runtime
 from bitscale.arrays import Floats, Integers, Labels, native_labels
+from bitscale.data.condensed import pair_positions
+from bitscale.data.message import Message, Pairs, Scale
+from bitscale.data.nulls import Null
+from bitscale.data.nulls.choices import RandomChoices
 from bitscale.errors import BitscaleError
 
+_FULL_LOAD_ROWS = 500_000
 
-class Triplets:
+
+class Triplets(Message):
     """Judgements that an anchor is closer to one item than to another, at one bit each.
 
     Attributes:
         n_items: The number of items.
         rows: The positions of anchor, closer and farther, one judgement a row.
     """
+
+    is_anchored = True
+    scale, skew = Scale(0.0, 0.5, 1.0), 0.0
 
     def __init__(self, n_items: int, rows: ArrayLike) -> None:
         self.n_items = n_items
@@ -33,6 +44,15 @@ class Triplets:
     def raw_bits(self) -> int:
         """The length of the message as it stands."""
         return len(self.rows)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {"triplet": len(self.rows)}
+
+    @property
+    def load(self) -> float:
+        """The work of one run of the search, as a share of that at which runs become fewer."""
+        return len(self.rows) / _FULL_LOAD_ROWS
 
     def tally(self, labels: Labels) -> tuple[Integers, Floats]:
         """For each row of labels, the judgements that it constrains and those it gets wrong."""
@@ -49,17 +69,23 @@ class Triplets:
         keys = np.sort(rows[:, 0] << 42 | rows[:, 1] << 21 | rows[:, 2])
         return Triplets(m, np.column_stack([keys >> shift & 2**21 - 1 for shift in (42, 21, 0)]))
 
-    def shuffled(self, rng: np.random.Generator) -> Triplets:
-        """The same choices with their anchors swapped at random. Popular items stay popular."""
-        rows = self.rows.copy()
-        anchor, closer, farther = rows.T
-        anchor[:] = rng.permutation(anchor)
-        clashes = np.flatnonzero((anchor == closer) | (anchor == farther))
-        # Where that repeats an item, draw another row's anchor. The row's own is among them.
-        while len(clashes):
-            anchor[clashes] = drawn = self.rows[rng.integers(len(rows), size=len(clashes)), 0]
-            clashes = clashes[(drawn == closer[clashes]) | (drawn == farther[clashes])]
-        return Triplets(self.n_items, rows)
+    def landscape(self, order: Integers) -> Any:
+        """The arrays that the core searches, with the items numbered by their place in `order`."""
+        return self.n_items, self.take(order).rows
+
+    def pairs(self) -> Pairs:
+        """The share of its comparisons that each pair lost, by Laplace's rule of succession."""
+        positions, slots = np.unique(self._compared().ravel(), return_inverse=True)
+        lost = np.bincount(slots[1::2], minlength=len(positions))
+        return Pairs(self.n_items, positions, (lost + 1) / (np.bincount(slots) + 2))
+
+    def somers_d(self, other: Pairs) -> float:
+        closer, farther = other.at(self._compared()).T
+        signs = np.sign(farther - closer)[~np.isnan(closer + farther)]
+        return float(signs.mean()) if len(signs) else math.nan
+
+    def null(self) -> Null:
+        return RandomChoices(self)
 
     @cached_property
     def fingerprints(self) -> NDArray[np.uint64]:
@@ -70,3 +96,8 @@ class Triplets:
     def observed_pairs(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
         """The two ends of each pair that was compared with another."""
         return self.rows[:, 0].repeat(2), self.rows[:, 1:].ravel()
+
+    def _compared(self) -> Integers:
+        """For each judgement, the condensed positions of its closer pair and its farther pair."""
+        rows = self.rows.astype(np.int64)
+        return pair_positions(self.n_items, rows[:, :1], rows[:, 1:])

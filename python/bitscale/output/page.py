@@ -153,7 +153,7 @@ class Page:
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Writes the document atomically."""
-        files.write_text(path, self.html())
+        files.write_text(path, self.html(), written=files.PAGE)
 
 
 def _block(block: Any) -> Any:

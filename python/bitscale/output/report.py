@@ -12,9 +12,8 @@ from bitscale import files, plots, runtime
 from bitscale.analysis.agreement import agreement
 from bitscale.analysis.comparison import compare
 from bitscale.analysis.raters import rater_agreement
-from bitscale.analysis.resampling import STABLE, Stability, rater_noun, stability
+from bitscale.analysis.resampling import STABLE, Stability, stability
 from bitscale.analysis.result import Clustering
-from bitscale.data import Ordering
 from bitscale.errors import TooLargeError, UnsuitableError, listing, whole_number
 from bitscale.output import text
 from bitscale.output.comparisons import comparison_sections
@@ -115,25 +114,33 @@ def _sentence(words: str) -> str:
 
 
 def _answer(result: Clustering, found: Stability | None, notes: tuple[str, ...]) -> Section:
-    k, score, evidence = result.n_clusters, result.score, text.evidence(result)
-    figures = []
+    k, score, test = result.n_clusters, result.score, result.decision.test
+    figures: list[tuple[str, str]] = [(result.evidence, "evidence")] if result.evidence else []
     if k > 1 and score.error_bits is not None:
         saved = score.compression, f"saved, of {style.bits_text(score.raw_bits)}"
     else:
         saved = score.gain_bits, "saved over one group"
     if k > 1:
         figures.append((f"{style.bits_text(saved[0])} bits", saved[1]))
-    if evidence:
-        claim, _, p = evidence.rpartition(", ")
-        figures.append((p.replace("<=", "≤"), claim))
+    if k > 1 and score.raw_bits:
+        figures.append((text.percent_text(score), "of the raw bits are left"))
+    if test and test.p_value < 1:
+        claim, _, p = text.outcome_text(test).rpartition(", ")
+        figures.append((p, claim))
     if found:
         share = found.distribution.get(k, 0)
         figures.append((f"{share:.0%}", f"of resamples also give {counted(k, 'group')}"))
     blocks: list[Any] = [Facts(figures)] if figures else []
-    blocks += [Note(note) for note in (*text.caveats(result), *notes)]
+    doubt = None if result.evidence == "groups" else text.evidence_text(result)
+    blocks += [
+        Note(note) for note in (*map(_sentence, filter(None, [doubt])), *result.notes, *notes)
+    ]
     blocks.append(_cards(result, found))
     if k > _MOST_CARDS:
         blocks.append(f"These are the {_MOST_CARDS} largest groups. --out writes them all.")
+    blocks += map(_sentence, filter(None, [text.proof_text(result)]))
+    if result.best is not result and not result.data.all_tied:
+        blocks += [Note(_sentence(text.unsupported_text(result))), _cards(result.best, None)]
     return Section(text.headline(result), blocks)
 
 
@@ -147,6 +154,8 @@ def _cards(result: Clustering, found: Stability | None) -> Cards:
         parts = result.subgroups[g] if nested else [items]
         facts = [counted(len(groups[g]), "item")]
         facts += [f"{len(parts)} subgroups"] * (len(parts) > 1)
+        if len(groups) > 1 and len(groups[g]) > 2:
+            facts.append(f"most typical: {result.exemplars[g]}")
         if found and len(groups) > 1 and found.groups[g] == found.groups[g]:
             facts.append(f"stability {found.groups[g]:.2f}")
         title, more = names[g] if names else "", len(groups[g]) - len(items)
@@ -240,7 +249,7 @@ def _stability_section(found: Stability) -> Section:
 
 
 def _raters(result: Clustering) -> Section | None:
-    data, noun = result.data, rater_noun(result.data)
+    data, noun = result.data, result.data.rater_noun
     count, n = len(data.raters), data.n_items
     if count < 3 or count * (count + 500) * n * n / 2 > _MOST_POOLED:
         return None
@@ -258,7 +267,7 @@ def _raters(result: Clustering) -> Section | None:
 
 def _other_codings(result: Clustering) -> Section | None:
     data = result.data
-    if not 3 < data.n_items <= _MOST_RESAMPLED or not isinstance(data.message, Ordering):
+    if not 3 < data.n_items <= _MOST_RESAMPLED or not data.has_ordering:
         return None
     names = dict.fromkeys([*data.codings, "simplicity", "rank", "spatial"])
     table = compare(data, list(names), "local", seed=result.seed, time_limit=_SECONDS / len(names))

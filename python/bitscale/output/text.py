@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from bitscale.analysis.agreement import agreement
 from bitscale.analysis.clustering import cluster
 from bitscale.analysis.result import Clustering
 from bitscale.analysis.scoring import Score
+from bitscale.analysis.significance import Test
 from bitscale.errors import listing
 from bitscale.words import counted, number, printable
 
@@ -22,6 +24,13 @@ WIDTH = 100
 _MOST_GROUPS, _MOST_LINES_A_GROUP = 60, 4
 MOST_WITH_SUBGROUPS = 300
 _MOST_WITH_PUBLISHED = 2000
+_CLOSE_BITS = 5.0
+"""A runner-up within this many bits is worth a mention."""
+_EVIDENCE = {
+    "groups": "evidence: groups",
+    "continuum": "evidence: a continuum; there is structure, but no gaps are shown",
+    "none": "evidence: none; this could be noise",
+}
 
 
 def headline(result: Clustering) -> str:
@@ -50,49 +59,93 @@ def saving(score: Score) -> str:
     return words
 
 
-def evidence(result: Clustering) -> str | None:
-    """The outcome of the default's test, if there was one."""
-    p = result.p_value
-    if p is None:
-        return None
-    if not result.significant:
-        return f"could be chance, p = {p:.2g}"
-    if p >= 0.001:
+def p_text(test: Test) -> str:
+    """A p-value with its standard error, or a bound on it, rounded up.
+
+    >>> p_text(Test(1.13e-8, "", "", is_bound=True)), p_text(Test(0.312, "", "", False, 99, 0.047))
+    ('p < 2e-8', 'p = 0.31 ± 0.05')
+    """
+    p, error = test.p_value, test.standard_error
+    if test.is_bound:
+        exponent = max(math.floor(math.log10(p)), -100)
+        bound = (math.floor(p / 10.0**exponent) + 1) * 10.0**exponent
+        return f"p < {bound:.1g}".replace("e-0", "e-")
+    if p == 1:
+        return "as every draw did as well" if test.draws else "p > 0.99"
+    decimals = max(2, -math.floor(math.log10(error or p / 10)))
+    return f"p = {p:.{decimals}f}" + (f" ± {error:.{decimals}f}" if error else "")
+
+
+def outcome_text(test: Test) -> str:
+    """The outcome of the default's test."""
+    return f"{'' if test.significant else 'no '}stronger than {test.null}, {p_text(test)}"
+
+
+def evidence_text(result: Clustering) -> str | None:
+    """What the data shows, if the default was asked."""
+    if result.evidence == "continuum" and result.n_clusters > 1 and result.decision.has_groups:
         return (
-            f"stronger than {result.data.null_name}, p <= {math.ceil(round(p * 1000, 6)) / 1000:g}"
+            "evidence: a continuum; there is structure, but these groups are not shown to have gaps"
         )
-    exponent = max(math.floor(math.log10(p)), -100)
-    digit = math.floor(p / 10.0**exponent) + 1
-    digit, exponent = (1, exponent + 1) if digit == 10 else (digit, exponent)
-    return f"stronger than {result.data.null_name}, p < {digit}e{exponent}"
+    return result.evidence and _EVIDENCE[result.evidence]
 
 
-def caveats(result: Clustering) -> list[str]:
-    """What the default did beyond the search, and whether its groups may cut a continuum."""
-    cut = "A map with no groups is shorter still, so these groups may cut a continuum."
-    return [*result.notes, *([cut] if result.by_default and result.continuum else [])]
+def proof_text(result: Clustering) -> str | None:
+    """What a proof does and does not show, and whether the runner-up is close."""
+    if not result.optimal or result.n_clusters == 1:
+        return None
+    words = f"proven best means shortest under the {result.coding} coding"
+    for other in replace(result, search_spec="local").runners_up(1):
+        if (lead := result.score.gain_bits - other.score.gain_bits) < _CLOSE_BITS:
+            by = f"is only {lead:.1f} bits longer" if lead >= 0.05 else "ties"
+            words += f"; the runner-up {by}: {_changes(result, other)}"
+    return words
+
+
+def unsupported_text(result: Clustering) -> str:
+    """What introduces the best cut of data that shows no groups."""
+    groups = counted(result.best.n_clusters, "group")
+    return f"the best cut, which the data does not support: {groups} by {result.best.coding}"
 
 
 def clustering_text(result: Clustering) -> str:
     """What `bitscale cluster` prints after the summary of the data."""
     lines = [headline(result), *_group_lines(result), ""]
-    facts = [saving(result.score)] if result.n_clusters > 1 or not result.by_default else []
-    facts += [*filter(None, [evidence(result)]), *caveats(result)]
-    if (
-        result.by_default
-        and result.coding != "simplicity"
-        and result.data.n_items <= _MOST_WITH_PUBLISHED
-    ):
-        published = cluster(result.data, "simplicity", "local", result.seed)
-        index = agreement(result.labels, published.labels).adjusted_rand
-        finds = (
-            "the same"
-            if index == 1
-            else f"{counted(published.n_clusters, 'group')} (adjusted Rand {index:.2f})"
-        )
-        saves = saving(published.score).partition(";")[0]
-        facts.append(f"the published coding, simplicity, finds {finds} and {saves}")
-    return "\n".join([*lines, *map(printable, facts)]).rstrip()
+    facts: list[str | None] = []
+    if result.n_clusters > 1 or not result.by_default:
+        facts.append(saving(result.score))
+        if result.score.raw_bits:
+            facts.append(f"the total is {percent_text(result.score)} of the raw bits")
+    if 1 < result.n_clusters < result.data.n_items:
+        facts.append(f"most typical: {listing(result.exemplars, 12)}")
+    test = result.decision.test
+    facts += [
+        outcome_text(test) if test else None,
+        evidence_text(result),
+        *result.notes,
+        proof_text(result),
+    ]
+    if result.decision.has_groups and result.coding != "simplicity":
+        facts.append(_published_text(result))
+    lines += map(printable, filter(None, facts))
+    if result.best is not result and not result.data.all_tied:
+        lines += ["", printable(unsupported_text(result)), *_group_lines(result.best)]
+    return "\n".join(lines).rstrip()
+
+
+def percent_text(score: Score) -> str:
+    """The total as a percentage of the raw bits, to three figures."""
+    return f"{np.format_float_positional(score.percent, 3, fractional=False, trim='-')}%"
+
+
+def _published_text(result: Clustering) -> str | None:
+    if result.data.n_items > _MOST_WITH_PUBLISHED:
+        return None
+    published = cluster(result.data, "simplicity", "local", result.seed)
+    index = agreement(result.labels, published.labels).adjusted_rand
+    other = f"{counted(published.n_clusters, 'group')} (adjusted Rand {index:.2f})"
+    finds, saves = "the same" if index == 1 else other, saving(published.score).partition(";")[0]
+    return f"the published coding, simplicity, finds {finds} and {saves}"
 
 
 def _group_lines(result: Clustering) -> Iterable[str]:
@@ -169,7 +222,7 @@ def _changes(result: Clustering, other: Clustering) -> str:
 def score_text(scores: dict[str, Score]) -> str:
     """The breakdown of bits, with a column for each named partition."""
     fields = ("raw_bits", "constraints", "errors", "error_bits", "partition_bits")
-    fields += ("total_bits", "compression", "gain_bits", "gamma")  # type: ignore[assignment]
+    fields += ("total_bits", "compression", "gain_bits", "percent", "gamma")  # type: ignore[assignment]
     rows = [
         [field, *(number(value, 3) if value == value else "" for value in values)]
         for field in fields

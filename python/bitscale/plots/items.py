@@ -14,11 +14,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from bitscale.analysis.proximity import remoteness
 from bitscale.analysis.resampling import Stability
 from bitscale.analysis.result import Clustering
 from bitscale.arrays import Floats, Integers, members
-from bitscale.data import Data, Ordering
+from bitscale.data import Data
 from bitscale.errors import BitscaleError
 from bitscale.plots import style
 from bitscale.plots.style import ACCENT, LITERAL, MUTED, PALE
@@ -48,7 +47,7 @@ def heatmap(result: Clustering, ax: Axes | None = None) -> Figure:
 
     chosen = _sample(style.require_clustering(result), MOST_CELLS)
     data, n = result.data, len(chosen)
-    square = squareform(remoteness(data.take(chosen)), checks=False) if n > 1 else np.zeros((1, 1))
+    square = squareform(data.take(chosen).message.pairs().condensed(), checks=False)
     blocks = [block for block in members(result.labels[chosen]) if len(block)]
     order = np.concatenate([block[_seriated(square[np.ix_(block, block)])] for block in blocks])
     names = [style.label(data.items[i]) for i in chosen[order]] if n <= _MOST_NAMED else []
@@ -169,7 +168,7 @@ def _places(data: Data, chosen: Integers) -> tuple[Floats, tuple[str, str]]:
     if data.points is None:
         part = data.take(chosen)
         if part.distances is None and len(chosen) > 1:
-            part = Data(Ordering.of(remoteness(part)))
+            part = Data(part.ordering.symmetrized())
         found = classical_scaling(part)[:, ::-1] if len(chosen) > 1 else np.zeros((1, 2))
         names = "first dimension", "second dimension"
     else:

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitscale.arrays import Floats, Labels
-from bitscale.data import Data, Message
+from bitscale.data import Data, Searchable
 from bitscale.errors import real_number
 
 
@@ -87,7 +87,7 @@ class RankForm:
         monotone: Whether the price never falls as the errors grow.
     """
 
-    message: Message
+    message: Searchable
     price: Callable[[Floats, Floats], Floats]
     partition_code: PartitionCode
     monotone: bool
@@ -105,6 +105,7 @@ class Objective:
         floor_bits: A total that no partition can beat, by which the default skips a search.
         weighs_one_group: Whether its single group is a fair rival to its groups, so that the
             default needs no test when this coding wins.
+        is_costly: Whether pricing a partition fits a model, so that searches should price few.
         uses_item_order: Whether the order of the items affects the bits, so that a search must
             leave it as it is.
         propose: Optionally, `propose(rng, budget)` gives its own candidate partitions.
@@ -115,6 +116,7 @@ class Objective:
     standard_error: float = 0.0
     floor_bits: float = -math.inf
     weighs_one_group: bool = False
+    is_costly: bool = False
     uses_item_order: bool = False
     propose: Callable[[np.random.Generator, Budget], Labels] | None = None
 
@@ -131,7 +133,11 @@ class Objective:
 
 
 class Coding(Protocol):
-    """A whole description of the message, which pays for all that a decoder would need."""
+    """A whole description of the message, which pays for all that a decoder would need.
+
+    For a paper's methods it may have a `description`, which follows 'The coding "name"', and the
+    `references` that this cites.
+    """
 
     def bind(self, data: Data) -> Objective:
         """Prepares to score on `data`, or raises `UnsuitableError` to say why it cannot."""

@@ -1,4 +1,4 @@
-"""Batches of partitions: listing them, and choosing the best."""
+"""Batches of partitions: listing the neighbours of one, and choosing the best."""
 
 from __future__ import annotations
 
@@ -40,20 +40,6 @@ def best_of(objective: Priced, labels: Labels, budget: Budget) -> tuple[Integers
                 break
     chosen = list(kept.values())
     return rows[chosen], bits[chosen]
-
-
-def all_partitions(n: int) -> Labels:
-    """Every partition of `n` items, one a row.
-
-    >>> all_partitions(3).tolist()
-    [[0, 0, 0], [0, 0, 1], [0, 1, 0], [0, 1, 1], [0, 1, 2]]
-    """
-    rows = np.zeros((1, 1), np.int8)
-    for _ in range(n - 1):
-        choices = rows.max(axis=1).astype(np.int64) + 2
-        last = np.arange(choices.sum()) - np.repeat(np.cumsum(choices) - choices, choices)
-        rows = np.column_stack([np.repeat(rows, choices, axis=0), last.astype(np.int8)])
-    return rows
 
 
 def neighbours(labels: Integers, most: int, rng: np.random.Generator) -> Integers:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bitscale import _core, runtime
-from bitscale.arrays import Labels
-from bitscale.data import Data, Ordering
+from bitscale.arrays import Labels, all_partitions
+from bitscale.data import Data
 from bitscale.errors import UnsuitableError, whole_number
 from bitscale.plugins import Budget, Objective
 from bitscale.searches import forms
-from bitscale.searches.candidates import all_partitions, best_of, neighbours
-from bitscale.searches.limits import rank_sum_limits
+from bitscale.searches.candidates import best_of, neighbours
+from bitscale.searches.limits import sum_limits
 from bitscale.searches.local import Local
 
 MAX_ITEMS = _core.search.MAX_EXACT_ITEMS
@@ -24,7 +24,7 @@ MAX_ENUMERATED = 12
 class Exact:
     """Branch and bound: the proven optimum, however long that takes.
 
-    It needs a monotone rank form over an ordering of up to 300 items, and otherwise scores every
+    It needs a monotone price on a sum over the pairs of up to 300 items, and otherwise scores every
     partition of up to 12. The time grows exponentially with how unclear the groups are. At a
     time limit it gives its best so far, unproven.
     """
@@ -60,7 +60,7 @@ class Auto:
         self, objective: Objective, data: Data, rng: np.random.Generator, budget: Budget
     ) -> tuple[Labels, bool]:
         n = data.n_items
-        if n <= (5 if objective.propose else 7):
+        if n <= (5 if objective.is_costly else 7):
             return _enumerate(objective, data, rng, budget)
         if n <= MAX_ITEMS // 2 and _has_bounds(objective, n):
             return _prove(objective, data, rng, budget, self.nodes)
@@ -69,7 +69,7 @@ class Auto:
 
 def _has_bounds(objective: Objective, n: int) -> bool:
     form = objective.rank_form
-    if form is None or not (form.monotone and isinstance(form.message, Ordering)):
+    if form is None or not (form.monotone and forms.pair_sums(form)):
         return False
     # Without tables for the partition code, bounds leave too many contenders in tiny data.
     return n > 9 or hasattr(form.partition_code, "size_form")
@@ -93,22 +93,23 @@ def _prove(
     objective: Objective, data: Data, rng: np.random.Generator, budget: Budget, nodes: int | None
 ) -> tuple[Labels, bool]:
     form, n = objective.rank_form, data.n_items
-    assert form is not None and isinstance(form.message, Ordering)
+    weights = forms.pair_sums(form)
+    assert form is not None and weights is not None
     best, bits = best_of(objective, Local().run(objective, data, rng, budget)[0], budget)
     if budget.keep > 1:
         near = [neighbours(labels, 4000, rng) for labels in best]
         best, bits = best_of(objective, np.concatenate([best, *near]), budget)
-    if not form.message.n_pairs and budget.min_groups == 1:
+    if not weights.n_pairs and budget.min_groups == 1:
         return best, False
 
     sizes = forms.size_form(form, n)
     to_beat = bits[-1] if len(bits) == budget.keep else np.finfo(float).max / 2
     with runtime.task("Proving"):
         found, proven = _core.search.contenders(
-            form.message.native,
-            forms.scale(form.message),
+            weights.native,
+            weights.scale,
             forms.rules(sizes, n, budget),
-            rank_sum_limits(form, sizes, to_beat, budget),
+            (sum_limits(form, weights, sizes, to_beat, budget), weights.step),
             budget.keep if sizes else None,
             (2**64 - 1 if nodes is None else nodes, budget.seconds),
             runtime.threads() if n > 20 else 1,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from bitscale.arrays import Floats, native_floats
-from bitscale.data import Message, Triplets
+from bitscale.data import PairSums
 from bitscale.plugins import Budget, PartitionCode, RankForm, SizeForm
 from bitscale.plugins.faults import checked_bits
 
@@ -29,12 +29,9 @@ def rules(sizes: SizeForm | None, n: int, budget: Budget) -> tuple[Floats, Float
     return by_count, by_size, min(budget.min_groups, n), min(budget.max_groups, n)
 
 
-def scale(message: Message) -> tuple[float, float, float]:
-    """The least, mean and greatest weight of one observation."""
-    if isinstance(message, Triplets):
-        return 0.0, 0.5, 1.0
-    p = message.n_pairs
-    return message.n_closest + 1.0, p + 1.0, 2.0 * p + 1 - message.n_farthest
+def pair_sums(form: RankForm | None) -> PairSums | None:
+    """The form's weights, if there is a form and it is a price on a sum over within pairs."""
+    return form.message if form and isinstance(form.message, PairSums) else None
 
 
 def price(form: RankForm, first: Floats, errors: Floats) -> Floats:

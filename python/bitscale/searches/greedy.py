@@ -9,7 +9,7 @@ import numpy as np
 
 from bitscale import runtime
 from bitscale.arrays import Floats, Integers, Labels
-from bitscale.data import Data, Ordering
+from bitscale.data import Data, PairSums
 from bitscale.plugins import Budget, Objective, RankForm, SizeForm
 from bitscale.searches import forms
 from bitscale.searches.trees import best_cuts, require_few
@@ -38,10 +38,10 @@ class Absolute:
         require_few(data, self.name, 1000)
         form = objective.rank_form
         code = forms.size_form(form, n)
-        sums = _Sums(form, code) if form and code and isinstance(form.message, Ordering) else None
+        weights = forms.pair_sums(form)
+        sums = _Sums(form, weights, code) if form and weights and code else None
         if sums is None:
-            # An objective that proposes its own candidates fits a model to price each merge.
-            require_few(data, self.name, 150 if objective.propose is None else 60)
+            require_few(data, self.name, 60 if objective.is_costly else 150)
 
         # Groups are numbered 0 to k - 1, so the pairs of groups are a prefix of these.
         later, earlier = np.tril_indices(n, -1)
@@ -96,11 +96,10 @@ def _bits_after(
 
 
 class _Sums:
-    """Observed pairs and doubled rank sums between each two groups, and inside all of them."""
+    """Observations and sums of weights between each two groups, and inside all of them."""
 
-    def __init__(self, form: RankForm, code: SizeForm) -> None:
-        assert isinstance(form.message, Ordering)
-        n, weights, counts, _ = form.message.native
+    def __init__(self, form: RankForm, sums: PairSums, code: SizeForm) -> None:
+        (n, weights, counts, _, _), self._errors = sums.native, sums.errors
         self._form, self._code, self._inside = form, code, np.zeros(2)
         self._between = np.zeros((2, n, n))
         for table, values in zip(
@@ -113,8 +112,8 @@ class _Sums:
         """For the pairs of groups in `a` and `b`, which are all those among the first few."""
         k, few = len(sizes), int(b[-1]) + 1
         lower = np.tri(few, few, -1, dtype=bool)
-        within, ranks = (self._between[i, :few, :few][lower] + self._inside[i] for i in (0, 1))
-        bits = forms.price(self._form, within, (ranks - within * (within + 1)) / 2)
+        within, sums = (self._between[i, :few, :few][lower] + self._inside[i] for i in (0, 1))
+        bits = forms.price(self._form, within, self._errors(within, sums))
         if (by_size := self._code.by_size) is not None:
             own = by_size[sizes]
             bits = bits + (own.sum() + by_size[sizes[a] + sizes[b]] - own[a] - own[b])

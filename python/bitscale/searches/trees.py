@@ -6,7 +6,7 @@ import numpy as np
 
 from bitscale import _core, runtime
 from bitscale.arrays import Floats, Integers, Labels, in_safe_range
-from bitscale.data import Data, Ordering
+from bitscale.data import Data
 from bitscale.errors import UnsuitableError
 from bitscale.plugins import Budget, Objective
 from bitscale.searches import forms
@@ -26,8 +26,8 @@ def best_cuts(objective: Objective, merges: Integers, budget: Budget) -> Integer
     levels = np.arange(max(0, n - budget.max_groups), n - budget.min_groups + 1)[::-1]
     form = objective.rank_form
     code = forms.size_form(form, n)
-    if form and code and isinstance(form.message, Ordering):
-        native = form.message.native
+    if form and code and (weights := forms.pair_sums(form)):
+        native = weights.native
         within, errors = _core.search.tally_levels(native, places, gaps, runtime.threads())
         bits = forms.price(form, within.astype(np.float64), errors) + code.by_count[:0:-1]
         if code.by_size is not None:
@@ -60,11 +60,7 @@ def _layout(merges: Integers) -> tuple[np.ndarray, np.ndarray, Integers]:
 def dissimilarities(data: Data, search: str, most: int | None = None) -> Floats:
     """Condensed distances if the data has them, or else midranks. Gaps take the mean."""
     n = data.n_items
-    if data.points is None and not isinstance(data.message, Ordering):
-        raise UnsuitableError(
-            f'The search "{search}" needs a dissimilarity for each pair, which triplets do not '
-            'give. Use "local".'
-        )
+    data.require_ordering(f'The search "{search}"', 'Use "local".')
     if most is not None:
         require_few(data, search, most)
     _core.require_memory(12.0 * n * n, f'The search "{search}" on {n:,} items')
@@ -72,8 +68,7 @@ def dissimilarities(data: Data, search: str, most: int | None = None) -> Floats:
         from scipy.spatial.distance import pdist
 
         return pdist(in_safe_range(data.points))
-    assert isinstance(data.message, Ordering)
-    values = data.message.condensed() if data.distances is None else data.distances.astype(float)
+    values = data.ordering.condensed() if data.distances is None else data.distances.astype(float)
     finite = values[np.isfinite(values)]
     if len(finite) < len(values):
         low, mean, high = (finite.min(), finite.mean(), finite.max()) if len(finite) else (0, 0, 1)

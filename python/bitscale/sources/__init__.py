@@ -10,13 +10,13 @@ from typing import Any
 
 from bitscale.plugins import hookimpl
 from bitscale.sources.loading import load, read_labels
-from bitscale.sources.matrices import Confusion, Dissimilarity, Distance, Similarity
+from bitscale.sources.matrices import Confusion, Correlation, Dissimilarity, Distance, Similarity
 from bitscale.sources.points import Points
-from bitscale.sources.sorts import Sorts
+from bitscale.sources.sorts import SortData, Sorts
 from bitscale.sources.summary import Summary, summarize
 from bitscale.sources.triplets import TripletJudgements
 
-__all__ = ["Summary", "load", "read_labels", "summarize"]
+__all__ = ["SortData", "Summary", "load", "read_labels", "summarize"]
 
 
 @hookimpl
@@ -28,5 +28,6 @@ def bitscale_sources() -> dict[str, Any]:
         "sorts": Sorts,
         "triplets": TripletJudgements,
         "distance": Distance,
+        "correlation": Correlation,
         "points": Points,
     }

@@ -11,10 +11,12 @@ import numpy as np
 
 from bitscale.arrays import Floats, Integers, Ranks, members
 from bitscale.data import Ordering
-from bitscale.data.ordering import pair_positions
+from bitscale.data.condensed import pair_positions
 
 _SAMPLED_ITEMS = 500
 _SAMPLED_COLUMNS = 8
+_FEW_LEVELS = 7
+"""As on a rating scale."""
 
 
 def row_numbers(rows: Floats) -> Integers:
@@ -40,7 +42,7 @@ def copied_rows(rows: Floats) -> Integers | None:
     """
     numbers = row_numbers(rows)
     counts = np.bincount(numbers)
-    if len(counts) == len(rows) or _few_and_often(counts):
+    if len(counts) == len(rows) or _few_and_often(counts) or _repeat_by_chance(rows):
         return None
     firsts = np.unique(numbers, return_index=True)[1]
     identical = (counts * (counts - 1) // 2).sum()
@@ -75,6 +77,17 @@ def copied_items(ordering: Ordering) -> Integers | None:
     ties = np.unique(ordering.take(sample).ranks, return_counts=True)[1]
     chance = ((ties / ties.sum()) ** 2).sum() ** (len(originals) - 2)
     return None if chance * n * (n - 1) / 2 >= 1 else first
+
+
+def _repeat_by_chance(rows: Floats) -> bool:
+    """Whether the columns have so few levels that independent ones would repeat a row."""
+    expected = len(rows) * (len(rows) - 1) / 2
+    for column in rows.T:
+        counts = np.unique(column, return_counts=True)[1]
+        expected *= np.square(counts / len(rows)).sum()
+        if len(counts) > _FEW_LEVELS or expected < 1:
+            return False
+    return True
 
 
 def _few_and_often(counts: Integers) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,11 @@ from bitscale import files, runtime
 from bitscale.arrays import Labels
 from bitscale.data import Data
 from bitscale.errors import BitscaleError, PluginError, listing, unknown_name
-from bitscale.plugins import Spec, create, describe, entries
+from bitscale.plugins import Source, Spec, create, describe, entries
 from bitscale.sources.published import BUNDLED
 from bitscale.sources.reading import STANDARD_INPUT, Reader, is_path
+
+_building = ContextVar("building", default=False)
 
 
 def load(raw: Any, kind: Spec = None, *, threads: int | None = None, **options: Any) -> Data:
@@ -27,7 +30,7 @@ def load(raw: Any, kind: Spec = None, *, threads: int | None = None, **options: 
         raw: A path, a list of paths, "-" for standard input, an array, a DataFrame, a `Data`
             (returned as it is), or "ekman" or "miller-nicely".
         kind: "similarity", "dissimilarity", "confusion", "sorts", "triplets", "distance",
-            "points", or a plugin's source.
+            "correlation", "points", or a plugin's source.
         threads: How many threads to use; by default, all.
         options: The source's keywords, such as `items`, `columns`, `missing`, `symmetric`,
             `metric` and `standardize`. docs/inputs.md lists them all.
@@ -49,13 +52,24 @@ def load(raw: Any, kind: Spec = None, *, threads: int | None = None, **options: 
     if options and not isinstance(spec, Mapping):
         raise BitscaleError(f"Give {listing(options)} to the source itself, or name the kind.")
     with runtime.using(threads):
-        data = create("source", {**spec, **options} if options else spec).load(raw)
+        data = built_by(create("source", {**spec, **options} if options else spec), raw)
     name = spec["name"] if isinstance(spec, Mapping) else describe(spec)
     if not isinstance(data, Data):
         raise PluginError(f'The source "{name}" must return a Data, not {type(data).__name__}.')
-    data.kind, data.name = data.kind or name, data.name or _title(raw)
-    data.paths = tuple(dict.fromkeys([*files.input_paths(raw), *data.paths]))
+    paths = tuple(dict.fromkeys([*files.input_paths(raw), *data.paths]))
+    data = data.updated(kind=data.kind or name, name=data.name or _title(raw), paths=paths)
+    # A source that loads its own numbers is still building its data.
+    vars(data)["_frozen"] = not _building.get()
     return data
+
+
+def built_by(source: Source, raw: Any) -> Data:
+    """What `source` makes of `raw`. Until it returns, it may change the data that it loads."""
+    token = _building.set(True)
+    try:
+        return source.load(raw)
+    finally:
+        _building.reset(token)
 
 
 def read_labels(path: Any, data: Data, **options: Any) -> dict[str, Labels]:
@@ -79,9 +93,8 @@ def _bundled(name: str, kind: Spec, threads: int | None, options: dict[str, Any]
     header, *rows = table.rows()
     values = np.array([row[1:] for row in rows], dtype=float)
     data = load(values, table.kind, threads=threads, **{"items": header[1:], **options})
-    data.name, data.citation = table.name, table.citation
-    data.paths = files.input_paths(table.path)
-    return data
+    paths = files.input_paths(table.path)
+    return data.updated(name=table.name, citation=table.citation, paths=paths)
 
 
 def _no_kind(raw: Any) -> BitscaleError:

@@ -1,4 +1,4 @@
-"""The four kinds that give a number for each pair, as a matrix or as a row per pair."""
+"""The kinds that give a number for each pair, as a matrix or as a row per pair."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from bitscale import _core
 from bitscale.arrays import Floats
 from bitscale.data import Data, Ordering
-from bitscale.data.ordering import items_in, pair_ends, require_rankable
+from bitscale.data.condensed import items_in, pair_ends
+from bitscale.data.ordering import require_rankable
 from bitscale.errors import BitscaleError
 from bitscale.sources.pairs import Asymmetry, PairData, as_distances, condensed
 from bitscale.sources.ratings import RatingData, Ratings
@@ -40,6 +41,7 @@ class Dissimilarity(Reader):
     similarity: ClassVar[bool] = False
     sized: ClassVar[bool] = False
     counted: ClassVar[bool] = False
+    values_name: ClassVar[str] = "dissimilarities"
 
     def load(self, raw: Any) -> Data:
         parts, notes = self.parts(raw), list[str]()
@@ -55,14 +57,13 @@ class Dissimilarity(Reader):
             raise BitscaleError(
                 "No pair of items has a value. Check the input and its missing code."
             )
-        data.notes = tuple(dict.fromkeys(notes))
-        return data
+        return data.updated(notes=tuple(dict.fromkeys(notes)), values_name=self.values_name)
 
     def _data(self, found: Matrix | Ratings, notes: list[str]) -> PairData:
         if isinstance(found, Ratings):
             corner = found.corner()
             self._check_direction(corner, notes)
-            rated = RatingData(found, self.similarity, self.symmetric, self.sized)
+            rated = RatingData(found, self.similarity, self.symmetric, self.sized, notes)
             rated.asymmetry = Asymmetry.of(corner)
             return rated
         values, triangle = found.values, None
@@ -104,12 +105,14 @@ class Similarity(Dissimilarity):
     """Judgements in which a larger number means more alike."""
 
     similarity = True
+    values_name = "similarities"
 
 
 class Distance(Dissimilarity):
     """Computed distances, whose sizes mean something."""
 
     sized = True
+    values_name = "distances"
 
     def _data(self, found: Matrix | Ratings, notes: list[str]) -> PairData:
         data = super()._data(found, notes)
@@ -128,6 +131,49 @@ class Distance(Dissimilarity):
         return data
 
 
+class Correlation(Distance):
+    """Computed correlations or cosines, from -1 to 1, whose sizes mean something.
+
+    Each r is taken as the distance sqrt(2 - 2r) between two unit vectors.
+    """
+
+    values_name = "correlations r, taken as distances sqrt(2 - 2r)"
+
+    def _data(self, found: Matrix | Ratings, notes: list[str]) -> PairData:
+        _check_correlations(found)
+        values = found.values
+        if values.ndim == 2 and (triangle := padded_triangle(values, notes)) is not None:
+            values = condensed(triangle)
+        distances = np.sqrt((2 - 2 * values.astype(float)).clip(0))
+        if isinstance(found, Ratings):
+            distances[found.first == found.second] = 0
+        elif distances.ndim == 2:
+            np.fill_diagonal(distances, 0)
+        return super()._data(found._replace(values=distances), notes)
+
+
+def _check_correlations(found: Matrix | Ratings) -> None:
+    values, n = found.values, len(found.items)
+    for at in np.flatnonzero(np.abs(values.astype(float, copy=False)) > 1 + 1e-6)[:1]:
+        if isinstance(found, Ratings):
+            ends = found.first[at], found.second[at]
+        elif values.ndim == 2:
+            ends = divmod(at, n)
+        else:
+            ends = tuple(end[0] for end in pair_ends(n, np.array([at])))
+        first, second = (found.items[end] for end in ends)
+        raise BitscaleError(
+            f'The correlation of "{first}" and "{second}" is {values.flat[at]:g}, outside -1 to 1. '
+            'Name it with missing= if it is a code. For other values, use kind="similarity".'
+        )
+    own = values.diagonal() if values.ndim == 2 else np.zeros(0)
+    for at in np.flatnonzero((own != 0) & (own < 0.99))[:1]:
+        raise BitscaleError(
+            f'"{found.items[at]}" correlates {own[at]:g} with itself, not 1. Divide covariances by '
+            "both standard deviations, or leave the diagonal empty."
+        )
+
+
 class Confusion(Similarity):
     """Counts of how often each item (row) was taken for each other (column).
 
@@ -136,6 +182,7 @@ class Confusion(Similarity):
     """
 
     counted = True
+    values_name = "confusion rates, taken as similarities (p_ij + p_ji) / (p_ii + p_jj)"
 
     def _data(self, found: Matrix | Ratings, notes: list[str]) -> PairData:
         assert isinstance(found, Matrix)

@@ -9,10 +9,14 @@ from numpy.typing import NDArray
 
 from bitscale import _core, runtime
 from bitscale.arrays import Integers
-from bitscale.data import Data, Ordering
+from bitscale.data import Data, Ordering, Stated
+from bitscale.data.condensed import pair_positions
 from bitscale.sources.duplicates import copied_items
+from bitscale.words import counted
 
 SAMPLED_ITEMS = 200
+_GAP = 100
+"""Distances that leap by this factor state their groups outright."""
 _SAFE_RANGE = (1e-12, 1e12)
 """Distances whose largest lies in here can be squared and summed as float32."""
 
@@ -45,9 +49,15 @@ class Asymmetry(NamedTuple):
 
 
 class PairData(Data):
-    """Judged or computed values of pairs, against a null of shuffled pairs."""
+    """Judged or computed values of pairs.
+
+    Attributes:
+        asymmetry: How the two directions of the pairs compare, if they differ.
+        values_name: What the values are, for a paper's methods.
+    """
 
     message: Ordering
+    values_name = "values"
     asymmetry: Asymmetry | None = None
 
     @property
@@ -63,6 +73,40 @@ class PairData(Data):
 
     def copies(self) -> Integers | None:
         return copied_items(self.message)
+
+    def stated(self) -> Stated | None:
+        if (stated := super().stated()) or self.distances is None:
+            return stated
+        closest = _below_a_gap(self.distances, self.n_items)
+        labels = self.message.cliques(closest * len(self.message.ranks)) if closest else None
+        # A few near copies among many items are no groups.
+        if labels is None or 2 * np.count_nonzero(np.bincount(labels) == 1) > self.n_items:
+            return None
+        return Stated(
+            labels, "Items that lie a hundred times farther apart were kept apart.", False
+        )
+
+    def describe(self) -> str:
+        by = f" from {counted(len(self.raters), self.rater_noun)}" if self.raters else ""
+        pairs, items = counted(self.message.n_pairs, "pair"), counted(self.n_items, "item")
+        sentence = f"The data were {self.values_name}{by}, for {pairs} of {items}."
+        if len(self.message.ranks) == 2:
+            return f"{sentence} The two directions of each pair were kept apart."
+        averaged = self.message.averaged or self.asymmetry
+        return sentence + " The two directions of each pair were averaged." * bool(averaged)
+
+
+def _below_a_gap(distances: NDArray[np.float32], n: int) -> int:
+    """How many distances lie below the first hundredfold gap among them; 0 if there is none."""
+    # Each item in a group has distances on both sides of the gap, so a few items will show it.
+    items = np.unique(np.linspace(0, n - 1, 12).astype(int))[:, None]
+    seen = np.sort(distances[pair_positions(n, items, np.arange(n))[items != np.arange(n)]])
+    for below in seen[:-1][(seen[:-1] > 0) & (seen[1:] >= _GAP * seen[:-1])][:1]:
+        near = distances <= 10 * below
+        farthest = distances.max(where=near, initial=0)
+        if np.fmin.reduce(distances, where=~near, initial=np.inf) >= _GAP * farthest:
+            return int(np.count_nonzero(near))
+    return 0
 
 
 def distances_among(

@@ -46,9 +46,7 @@ class PanelData(Data):
 
     def take(self, chosen: Integers) -> Self:
         part: Self = super().take(chosen)  # type: ignore[assignment]
-        if self.raters:
-            part._items_kept = self._items_kept[chosen]
-        return part
+        return part.updated(_items_kept=self._items_kept[chosen]) if self.raters else part
 
     def take_raters(self, chosen: Integers) -> Data:
         if not self.raters:

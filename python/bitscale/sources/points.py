@@ -10,15 +10,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bitscale.arrays import Floats, Integers
-from bitscale.data import Data, Ordering
+from bitscale.arrays import Floats, Integers, read_only
+from bitscale.data import Data, Null, Ordering, Stated
+from bitscale.data.nulls.answers import ShuffledAnswers
 from bitscale.data.ordering import require_rankable
 from bitscale.errors import BitscaleError
+from bitscale.plugins import describe
 from bitscale.sources.duplicates import copied_rows, row_numbers
 from bitscale.sources.metrics import Metric
 from bitscale.sources.pairs import as_distances, distances_among
 from bitscale.sources.reading import Names, Reader
-from bitscale.sources.shuffling import shuffled_rows
+from bitscale.words import counted
 
 _RESCALING = ("seuclidean", "mahalanobis")
 _SWAMPING_SHARE = 0.95
@@ -47,9 +49,7 @@ class PointData(Data):
             its work, as for Mahalanobis's, `metric` is Euclidean.
     """
 
-    judged = False
     standardized = False
-    null_name = "shuffled columns"
 
     def __init__(self, features: Floats, metric: Metric, items: Names, binary: bool) -> None:
         super().__init__(None, items)
@@ -72,7 +72,7 @@ class PointData(Data):
         values = self.metric.pairwise(self.features)
         ordering = Ordering.of(values)
         if self.points is None:
-            self.distances = as_distances(values)
+            vars(self)["distances"] = as_distances(values)
         return ordering
 
     @property
@@ -87,18 +87,48 @@ class PointData(Data):
         rankable = self.n_items <= _MOST_RANKED_BINARY
         return ("rank",) if self.binary and rankable else ("spatial", "rank")
 
-    def null(self, rng: np.random.Generator) -> Self:
-        columns = self.features.T
-        features = shuffled_rows(columns, ~np.isnan(columns), rng).T
-        return self.replaced(features=np.ascontiguousarray(features))
+    @property
+    def judged(self) -> bool:  # type: ignore[override]
+        """Answers of yes or no are cut as judgements are, since they lie on no map."""
+        return self.binary
+
+    @property
+    def all_tied(self) -> bool:
+        if self.points is None or "message" in vars(self):
+            return self.message.all_tied
+        return not (self.points[:64] != self.points[0]).any() and not np.ptp(self.points, 0).any()
+
+    def null_model(self) -> Null:
+        if not self.binary:
+            return super().null_model()
+        # Standardising leaves each column two values of its own.
+        axis = None if _two_valued(self.features) else 0
+        no, yes = np.fmin.reduce(self.features, axis), np.fmax.reduce(self.features, axis)
+        table = np.where(np.isnan(self.features), -1, self.features > no).astype(np.int8)
+
+        def message_of(table: NDArray[np.int8]) -> Ordering:
+            return self.replaced(features=np.choose(table, [no, yes, np.nan], mode="wrap")).message
+
+        return ShuffledAnswers(table, message_of)
+
+    def stated(self) -> Stated | None:
+        return None
+
+    def describe(self) -> str:
+        metric = self.asked_metric
+        named = {"name": metric.name, **metric.options}
+        under = (
+            f"{describe(named)} distance" if isinstance(metric.name, str) else "a custom distance"
+        )
+        columns = counted(self.features.shape[1], "feature") + ", standardised" * self.standardized
+        return f"The data were {counted(self.n_items, 'item')} with {columns}, under {under}."
 
     def take(self, chosen: Integers) -> Self:
-        features = self.features.take(chosen, axis=0)
-        part = self.replaced(items=self.items_at(chosen), features=features)
+        known: dict[str, Any] = {"features": read_only(self.features.take(chosen, axis=0))}
         if "message" in vars(self) and self.points is None:
-            part.points, part.message = None, self.message.take(chosen)
-            part.distances = distances_among(self.distances, self.n_items, chosen)
-        return part
+            distances = distances_among(self.distances, self.n_items, chosen)
+            known |= {"points": None, "message": self.message.take(chosen), "distances": distances}
+        return self.replaced(items=self.items_at(chosen), **known)
 
     def copies(self) -> Integers | None:
         return copied_rows(self.features)
@@ -145,8 +175,7 @@ class Points(Reader):
         data.asked_metric, data.standardized = asked, bool(self.standardize)
         if data.points is None and data.n_items > 1 and not data.message.n_pairs:
             raise BitscaleError(f"No two items have a {metric.name} distance. Check the features.")
-        data.notes = tuple(notes)
-        return data
+        return data.updated(notes=tuple(notes))
 
 
 def _from_array(array: NDArray[Any]) -> Features:

@@ -10,11 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitscale.arrays import Floats, Integers
-from bitscale.data import Ordering
+from bitscale.data import Null, Ordering
+from bitscale.data.condensed import pair_ends, pair_positions
+from bitscale.data.nulls.people import Judgements, ShuffledRatings
 from bitscale.data.ordering import require_rankable
+from bitscale.errors import listing
 from bitscale.sources.pairs import SAMPLED_ITEMS, PairData, as_distances
 from bitscale.sources.panels import PanelData
+from bitscale.sources.pooling import on_one_scale
 from bitscale.sources.reading import Names
+from bitscale.words import counted
 
 _DECIMALS = 12
 
@@ -51,12 +56,27 @@ class Ratings(NamedTuple):
 
 
 class RatingData(PanelData, PairData):
-    """The order of the pairs' mean ratings."""
+    """The order of the pairs' mean ratings.
 
-    def __init__(self, ratings: Ratings, similarity: bool, symmetric: bool, sized: bool) -> None:
+    Attributes:
+        rescaled: How many raters used other units than the rest.
+    """
+
+    rescaled = 0
+
+    def __init__(
+        self, ratings: Ratings, similarity: bool, symmetric: bool, sized: bool, notes: list[str]
+    ) -> None:
         n = len(ratings.items)
         require_rankable(n, both_directions=not symmetric)
         used = ratings.where((ratings.first != ratings.second) & ~np.isnan(ratings.values))
+        if used.rater_of is not None:
+            values, moved = on_one_scale(used.values, used.rater_of, proportional=sized)
+            used, self.rescaled = used._replace(values=values), len(moved)
+            if len(moved):
+                who = listing(used.raters[rater] for rater in moved)
+                notes.append(f"These raters used other units, and were rescaled: {who}.")
+        self._sign, self._n_loaded = 1 if similarity else -1, n
         low, high = np.minimum(used.first, used.second), np.maximum(used.first, used.second)
         earlier = np.arange(n)
         slots = (earlier * (2 * n - earlier - 3) // 2 - 1).take(low) + high
@@ -68,6 +88,26 @@ class RatingData(PanelData, PairData):
         pool = partial(_ranked_means, n, similarity, symmetric)
         rater_of = None if sized else used.rater_of
         super().__init__(pool, (slots, used.values), used.items, used.raters, rater_of)
+
+    def null_model(self) -> Null:
+        return ShuffledRatings(self.message, self._single) if self.raters else super().null_model()
+
+    def describe(self) -> str:
+        rescaled = (
+            f" Before averaging, {counted(self.rescaled, 'rater')} who used other units than the "
+            "rest had their values rescaled to match."
+        )
+        return super().describe() + rescaled * bool(self.rescaled)
+
+    def _single(self) -> Judgements:
+        """The ratings among these items, with each of these raters counted once."""
+        n, (slots, values) = self._n_loaded, self._judgements
+        position = np.full(n, -1)
+        position[self._items_kept] = np.arange(self.n_items)
+        first, second = (position[ends] for ends in pair_ends(n, slots % (n * (n - 1) // 2)))
+        kept = (first >= 0) & (second >= 0) & np.isin(self._rater_of, self._raters_kept)
+        pairs = pair_positions(self.n_items, first[kept], second[kept])
+        return Judgements(self._rater_of[kept], pairs, self._sign * values[kept])
 
 
 def _ranked_means(

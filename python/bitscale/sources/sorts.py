@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,13 +10,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bitscale import _core, runtime
-from bitscale.arrays import Integers, renumbered
-from bitscale.data import Data, Ordering
+from bitscale.arrays import Integers, read_only, renumbered
+from bitscale.data import Data, Null, Ordering, Stated
+from bitscale.data.nulls.people import ShuffledSorts, pooled_sorts
 from bitscale.data.ordering import require_rankable
 from bitscale.errors import BitscaleError, listing, require_choice
+from bitscale.sources.naming import group_names
 from bitscale.sources.reading import Names, Reader, name_order
-from bitscale.sources.shuffling import shuffled_rows
+from bitscale.words import counted
 
 
 class SortData(Data):
@@ -29,7 +29,7 @@ class SortData(Data):
         pile_names: What the sorters called their piles, by the piles' numbers.
     """
 
-    null_name = "shuffled sorts"
+    rater_noun = "sorter"
 
     def __init__(
         self,
@@ -41,28 +41,45 @@ class SortData(Data):
         super().__init__(None, items)
         took_part = (piles.max(axis=1, initial=-1) >= 0).tolist()
         order = [i for i in name_order(raters) if took_part[i]]
-        self.piles = np.ascontiguousarray(piles[order], dtype=np.int32)
+        self.piles = read_only(np.ascontiguousarray(piles[order], dtype=np.int32))
         self.raters = tuple(raters[i] for i in order)
         self.pile_names = pile_names or {}
 
     @cached_property
     def message(self) -> Ordering:
         require_rankable(self.n_items)
-        return Ordering.of(_core.sorts.separated(self.piles, runtime.threads()))
+        return pooled_sorts(self.piles)
+
+    def sorts(self) -> NDArray[np.int32]:
+        """The `piles`, for a coding that counts them."""
+        return self.piles
 
     @property
     def codings(self) -> tuple[str, ...]:
-        return ("rank",)
+        return ("piles",) if len(self.piles) < 2**16 else ("rank",)
 
-    def null(self, rng: np.random.Generator) -> Self:
-        piles = shuffled_rows(self.piles, self.piles >= 0, rng)
-        return self.replaced(piles=np.ascontiguousarray(piles))
+    def null_model(self) -> Null:
+        # A bootstrap repeats sorters, who are no more evidence for that.
+        return ShuffledSorts(self.piles[np.sort(np.unique(self.raters, return_index=True)[1])])
+
+    def describe(self) -> str:
+        return (
+            f"The data were sorts of {counted(self.n_items, 'item')} by "
+            f"{counted(len(self.raters), 'sorter')}. A pair's dissimilarity was the share, among "
+            "those who sorted both items, who put them in different piles."
+        )
 
     def take(self, chosen: Integers) -> Self:
-        return self.replaced(items=self.items_at(chosen), piles=self.piles.take(chosen, axis=1))
+        piles = read_only(self.piles.take(chosen, axis=1))
+        return self.replaced(items=self.items_at(chosen), piles=piles)
 
     def take_raters(self, chosen: Integers) -> Self:
-        return self.replaced(raters=tuple(self.raters[i] for i in chosen), piles=self.piles[chosen])
+        raters = tuple(self.raters[i] for i in chosen)
+        return self.replaced(raters=raters, piles=read_only(self.piles[chosen]))
+
+    def stated(self) -> Stated | None:
+        note = "These are the piles on which all sorters agree."
+        return None if (labels := self.agreed()) is None else Stated(labels, note)
 
     def agreed(self) -> Integers | None:
         """The piles of the fullest sort, if it has every sorted item and nobody contradicts it."""
@@ -76,32 +93,7 @@ class SortData(Data):
         return renumbered(np.where(fullest < 0, -1 - np.arange(self.n_items), fullest))
 
     def name_groups(self, labels: Integers) -> tuple[str, ...] | None:
-        """Each pile votes for its name in each group, with the square of their Jaccard overlap.
-
-        The strongest votes are settled first, and no name is used twice.
-        """
-        if not self.pile_names:
-            return None
-        sizes, span = np.bincount(labels), int(self.piles.max()) + 1
-        sorter, item = np.nonzero(self.piles >= 0)
-        piles, pile_of, pile_sizes = np.unique(
-            sorter * span + self.piles[sorter, item], return_inverse=True, return_counts=True
-        )
-        cells, shared = np.unique(pile_of * len(sizes) + labels[item], return_counts=True)
-        pile, group = np.divmod(cells, len(sizes))
-        overlaps = shared / (pile_sizes[pile] + sizes[group] - shared)
-        votes: defaultdict[tuple[str, int], Counter[str]] = defaultdict(Counter)
-        for at in np.flatnonzero(overlaps >= 1 / 3):
-            if name := self.pile_names.get(piles[pile[at]] % span):
-                votes[name.casefold(), group[at]][name] += round(1e6 * overlaps[at] ** 2)
-        names, used = [""] * len(sizes), set()
-        for (folded, label), spellings in sorted(
-            votes.items(), key=lambda v: (-v[1].total(), v[0])
-        ):
-            if not names[label] and folded not in used:
-                names[label] = max(sorted(spellings), key=spellings.__getitem__)
-                used.add(folded)
-        return tuple(names)
+        return group_names(self.piles, self.pile_names, labels) if self.pile_names else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,15 +116,15 @@ class Sorts(Reader):
             from bitscale.sources.layouts.sorts import sorts_in
 
             data = sorts_in(parts, self, notes)
-        data.items = data.items if self.items is None else tuple(self.names(data.items))
+        if self.items is not None:
+            data = data.replaced(items=tuple(self.names(data.items)))
         if not data.raters or (data.n_items > 1 and not data.message.n_pairs):
             raise BitscaleError("Nobody sorted two items. Check which column holds the sorters.")
         unsorted = data.piles < 0
         if unsorted.any():
             who = listing(data.raters[i] for i in np.flatnonzero(unsorted.any(axis=1)))
             notes.append(f"Some items were left unsorted, by: {who}.")
-        data.notes = tuple(notes)
-        return data
+        return data.updated(notes=tuple(notes))
 
     def _from_array(self, array: NDArray[Any]) -> SortData:
         if array.ndim > 2 or not array.size:

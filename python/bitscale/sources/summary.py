@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from bitscale.arrays import Floats, Ranks
-from bitscale.data import Data, Ordering, Triplets
-from bitscale.data.ordering import pair_ends
+from bitscale.arrays import Ranks
+from bitscale.data import Data, Ordering
+from bitscale.data.condensed import pair_ends
 from bitscale.errors import listing
 from bitscale.sources.pairs import Asymmetry
 from bitscale.words import counted
@@ -59,6 +59,7 @@ class Summary:
     both_directions: bool = False
     notes: tuple[str, ...] = ()
     citation: str = ""
+    rater_noun: str = "rater"
 
     def lines(self) -> list[str]:
         """The size and kind, the closest and farthest pairs, other facts, and then each note."""
@@ -66,7 +67,7 @@ class Summary:
         sizes += [(self.n_pairs, "pair"), (self.n_triplets, "judgement")]
         size = ", ".join(filter(None, [*(_counted(*each) for each in sizes), self.kind]))
         facts = [
-            _counted(self.n_raters, "sorter" if self.kind == "sorts" else "rater"),
+            _counted(self.n_raters, self.rater_noun),
             _counted(self.n_tied, "tied pair"),
             _counted(self.n_missing, "missing pair"),
             self._directions(),
@@ -107,10 +108,8 @@ def summarize(data: Data) -> Summary:
     facts: dict[str, Any]
     if data.points is not None and n > _MOST_POINTS:
         facts = {"n_pairs": n * (n - 1) // 2, "n_missing": 0}
-    elif isinstance(data.message, Triplets):
-        facts = _triplet_facts(data, data.message)
     else:
-        facts = _pair_facts(data, data.message)
+        facts = _pair_facts(data, data.ordering) if data.has_ordering else _other_facts(data)
     unseen = listing(data.items[i] for i in facts.pop("unseen", ()))
     return Summary(
         name=data.name,
@@ -121,6 +120,7 @@ def summarize(data: Data) -> Summary:
         asymmetry=getattr(data, "asymmetry", None),
         notes=(*data.notes, *([f"Never compared with anything: {unseen}."] if unseen else [])),
         citation=data.citation,
+        rater_noun=data.rater_noun,
         **facts,
     )
 
@@ -167,28 +167,18 @@ def _unseen(n: int, ranks: Ranks) -> list[int]:
     return np.flatnonzero(~seen).tolist()
 
 
-def _triplet_facts(data: Data, triplets: Triplets) -> dict[str, Any]:
-    rows, n = triplets.rows, data.n_items
-    used = np.zeros(n, bool)
-    for role in rows.T:
-        used[role] = True
-    facts: dict[str, Any] = {"n_triplets": len(rows), "unseen": np.flatnonzero(~used).tolist()}
-    if not len(rows):
-        return facts
-    sample = rows[:: -(-len(rows) // _BLOCK)].astype(np.int64)
-    anchor, others = sample[:, :1], sample[:, 1:]
-    keys = np.minimum(anchor, others) * n + np.maximum(anchor, others)
-    pairs, slots = np.unique(keys.ravel(), return_inverse=True)
-    # Laplace's rule, so that one lucky win does not outrank many.
-    wins = (np.bincount(slots[::2], minlength=len(pairs)) + 1) / (np.bincount(slots) + 2)
-
-    def extreme(rates: Floats) -> Extreme:
-        first, second = divmod(int(pairs[rates.argmax()]), n)
-        return Extreme(
-            (data.items[first], data.items[second]), int((rates == rates.max()).sum()) - 1
-        )
-
-    return {**facts, "closest": extreme(wins), "farthest": extreme(-wins)}
+def _other_facts(data: Data) -> dict[str, Any]:
+    sizes, pairs = data.message.sizes, data.message.pairs()
+    ends = np.column_stack(pairs.ends())
+    facts: dict[str, Any] = {
+        "n_pairs": sizes.get("pair"),
+        "n_triplets": sizes.get("triplet"),
+        "unseen": np.flatnonzero(np.bincount(ends.ravel(), minlength=data.n_items) == 0).tolist(),
+    }
+    for name, values in (("closest", -pairs.values), ("farthest", pairs.values)) * bool(len(ends)):
+        first, second = (data.items[end] for end in ends[values.argmax()])
+        facts[name] = Extreme((first, second), int((values == values.max()).sum()) - 1)
+    return facts
 
 
 def _counted(count: int | None, noun: str) -> str:

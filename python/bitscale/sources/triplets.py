@@ -37,28 +37,6 @@ class Answers(NamedTuple):
     rater_of: NDArray[Any] | None = None
 
 
-class TripletData(PanelData):
-    """Anchored judgements, against a null with their anchors shuffled.
-
-    That null keeps how often each item is chosen, so a popular item does not pass for a group.
-    """
-
-    message: Triplets
-    null_name = "shuffled anchors"
-
-
-class OddOneOutData(PanelData):
-    """Each choice is two judgements: both of the pair are closer to each other than to the odd."""
-
-    message: Triplets
-    null_name = "random choices of the odd one"
-
-    def null(self, rng: np.random.Generator) -> Data:
-        rows = self.message.rows
-        questions = rows[rows[:, 0] < rows[:, 1]]
-        return Data(_both_anchors(self.n_items, rng.permuted(questions, axis=1)))
-
-
 @dataclass(frozen=True, kw_only=True)
 class TripletJudgements(Reader):
     """Single comparisons of three items, which need not be transitive.
@@ -85,12 +63,11 @@ class TripletJudgements(Reader):
         n = len(found.items)
         if n > MAX_ITEMS:
             raise TooLargeError(f"Triplets may name {MAX_ITEMS:,} items, not {n:,}. Take a sample.")
-        kind, pool = (OddOneOutData, _both_anchors) if found.odd else (TripletData, Triplets)
-        data = kind(partial(pool, n), [found.rows], found.items, found.raters, found.rater_of)
+        pool = partial(_both_anchors if found.odd else Triplets, n)
+        data = PanelData(pool, [found.rows], found.items, found.raters, found.rater_of)
         if found.odd:
             notes.append("Each choice of an odd one counts as two judgements, one for each anchor.")
-        data.notes = tuple(notes)
-        return data
+        return data.updated(notes=tuple(notes))
 
     def _from_arrays(self, arrays: list[NDArray[Any]], notes: list[str]) -> Answers:
         for array in arrays:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bitscale.arrays import Floats, Integers, Labels
+from bitscale.arrays import Floats, Integers, Labels, all_partitions
 from bitscale.data import Data, Ordering, Triplets
 from bitscale.errors import UnsuitableError
-from bitscale.searches.candidates import all_partitions
+from bitscale.sources.sorts import SortData
 from bitscale.testing.outcomes import Steps, lengths, require_same
 
 
@@ -52,14 +52,18 @@ def points(values: ArrayLike) -> Data:
     """The same message, with points whose distances are in that order: a dented simplex."""
     data = pairs(values)
     n, upper = data.n_items, np.triu_indices(data.n_items, 1)
-    assert isinstance(data.message, Ordering)
     squares = np.zeros((n, n))
-    squares[upper] = 1 + data.message.condensed() / (n * data.message.n_pairs)
+    squares[upper] = 1 + data.ordering.condensed() / (n * data.ordering.n_pairs)
     centre = np.eye(n) - 1 / n
     spreads, axes = np.linalg.eigh(-centre @ (squares + squares.T) @ centre / 2)
-    data.points = axes[:, 1:] * np.sqrt(spreads[1:])
-    data.distances = np.sqrt(squares[upper]).astype(np.float32)
-    return data
+    distances = np.sqrt(squares[upper]).astype(np.float32)
+    return data.updated(points=axes[:, 1:] * np.sqrt(spreads[1:]), distances=distances)
+
+
+def sorts() -> Data:
+    """A few sorts of six items, with gaps."""
+    piles = np.random.default_rng(0).integers(-1, 3, (7, 6))
+    return SortData(piles, range(6), [str(sorter) for sorter in range(7)])
 
 
 _QUESTIONS = np.array(

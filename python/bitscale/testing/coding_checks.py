@@ -84,7 +84,8 @@ def checks(coding: Coding) -> Steps:
 
     @functools.cache
     def sample() -> Any:
-        for data in (form()(rng.integers(8, size=15)), cases.triplets([0] * cases.N_QUESTIONS)):
+        answers = cases.triplets([0] * cases.N_QUESTIONS)
+        for data in (form()(rng.integers(8, size=15)), answers, cases.sorts()):
             try:
                 return coding.bind(data), data.n_items
             except UnsuitableError as error:

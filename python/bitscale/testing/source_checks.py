@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from bitscale.data import Data
+from bitscale.data import Data, Sorted
 from bitscale.errors import UnsuitableError
 from bitscale.plugins import Source, create
+from bitscale.sources.loading import built_by
 from bitscale.testing import cases
 from bitscale.testing.outcomes import Broken, Steps, require_same
 
@@ -25,7 +26,7 @@ def checks(source: Source, example: Any) -> Steps:
         return _accepted(source) if given is None else given
 
     def load() -> Data:
-        data = source.load(copy.deepcopy(raw()))
+        data = built_by(source, copy.deepcopy(raw()))
         if not isinstance(data, Data):
             raise Broken(f"load must return a Data, not {type(data).__name__}.")
         return data
@@ -51,7 +52,7 @@ def checks(source: Source, example: Any) -> Steps:
     def untouched() -> None:
         given = copy.deepcopy(raw())
         before = pickle.dumps(given)
-        source.load(given)
+        built_by(source, given)
         if isinstance(given, np.ndarray | list) and pickle.dumps(given) != before:
             raise Broken("load changed its input. Work on a copy.")
 
@@ -69,6 +70,10 @@ def checks(source: Source, example: Any) -> Steps:
         if list(part.items) != list(data.items_at(order)):
             raise Broken("take must return the items that were chosen, in that order.")
         require_alike(data, part, "take must keep what is known of each pair", order)
+        if isinstance(data, Sorted) and isinstance(part, Sorted):
+            piles = (each.ravel() for each in (part.sorts(), data.sorts()[:, order]))
+            claim = "take must reorder the columns of sorts() with the items"
+            require_same(next(piles), next(piles), claim, lambda at: "one pile")
         if part.points is not None and data.points is not None:
             moved = (each.ravel() for each in (part.points, data.points[order]))
             claim = "take must reorder the points with the items"
@@ -95,7 +100,7 @@ def _accepted(source: Source) -> Any:
     questions = np.array([rng.permutation(7)[:3] for _ in range(30)])
     for array in (distances, 1 - distances, questions):
         try:
-            source.load(array.copy())
+            built_by(source, array.copy())
         except Exception:
             continue
         return array

@@ -9,6 +9,7 @@ mod rational;
 mod search;
 mod sorts;
 mod spatial;
+mod structure;
 
 use pyo3::prelude::*;
 
@@ -39,7 +40,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(require_memory, module)?)?;
     module.add_function(wrap_pyfunction!(simd_levels, module)?)?;
     module.add_function(wrap_pyfunction!(use_simd, module)?)?;
-    let parts: [(&str, Register); 7] = [
+    let parts: [(&str, Register); 8] = [
         ("codes", codes::register),
         ("ordering", ordering::register),
         ("priors", priors::register),
@@ -47,6 +48,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
         ("search", search::register),
         ("sorts", sorts::register),
         ("spatial", spatial::register),
+        ("structure", structure::register),
     ];
     let imported = module.py().import("sys")?.getattr("modules")?;
     for (name, register) in parts {

@@ -3,7 +3,7 @@
 use bitscale_core::anchored;
 use bitscale_core::matrix::Square;
 use bitscale_core::ranking::doubled_ranks;
-use bitscale_core::scoring::Ordering;
+use bitscale_core::scoring::{Measure, Ordering};
 use bitscale_core::triangle::Triangle;
 use bitscale_core::triplets::Triplets;
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
@@ -76,24 +76,27 @@ fn fingerprints<'py>(
     Ok(hashes.into_pyarray(py))
 }
 
-/// An ordering as Python passes it: items, weights, counts and observed pairs.
+/// An ordering as Python passes it: items, weights, counts and observations, and the heaviest
+/// weight unless the weights are ranks.
 #[derive(FromPyObject)]
 pub struct OrderingArrays<'py>(
     usize,
     PyReadonlyArray1<'py, u32>,
-    Option<PyReadonlyArray1<'py, u8>>,
+    Option<PyReadonlyArray1<'py, u16>>,
     usize,
+    Option<usize>,
 );
 
 impl OrderingArrays<'_> {
     pub fn borrow(&self) -> PyResult<Ordering<'_>> {
-        let Self(n, weights, counts, observed) = self;
+        let Self(n, weights, counts, observed, heaviest) = self;
         let raise = |error| crate::call::raise(weights.py(), error);
         let counts = counts.as_ref().map(|counts| counts.as_slice()).transpose()?;
         Ok(Ordering {
             weights: Triangle::new(*n, weights.as_slice()?).map_err(raise)?,
             counts: counts.map(|counts| Triangle::new(*n, counts)).transpose().map_err(raise)?,
             observed: *observed,
+            measure: heaviest.map_or(Measure::Ranks, |heaviest| Measure::Errors { heaviest }),
         })
     }
 }

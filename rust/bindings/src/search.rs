@@ -103,17 +103,18 @@ fn contenders<'py>(
     ordering: OrderingArrays<'py>,
     scale: (f64, f64, f64),
     rules: RuleArrays<'py>,
-    limits: PyReadonlyArray1<'py, i64>,
+    limits: (PyReadonlyArray1<'py, i64>, usize),
     keep: Option<usize>,
     budget: (u64, Option<f64>),
     threads: usize,
 ) -> PyResult<(Vector<'py, u32>, bool)> {
+    let (limits, step) = limits;
     let (py, ordering, rules) = (limits.py(), ordering.borrow()?, &rules.borrow()?);
     let (limits, scale, (nodes, seconds)) =
         (limits.as_slice()?, Scale(scale.0, scale.1, scale.2), budget);
     let (found, complete) = native_within(py, threads, seconds, |workers| {
         let pairs = &Pairs::new(ordering, &Vec::from_iter(0..ordering.weights.items()), workers)?;
-        Proof { pairs, rules, scale, limits, keep, nodes }.run(workers)
+        Proof { pairs, rules, scale, limits, step, keep, nodes }.run(workers)
     })?;
     Ok((found.concat().into_pyarray(py), complete))
 }

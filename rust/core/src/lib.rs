@@ -30,6 +30,7 @@ pub mod priors;
 pub mod rational;
 pub mod sorts;
 pub mod spatial;
+pub mod structure;
 
 pub use error::{Error, Result};
 pub use workers::Workers;

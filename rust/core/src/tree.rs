@@ -1,7 +1,7 @@
 //! The counts at every level of a tree, in one pass over the pairs.
 
 use crate::error::require;
-use crate::scoring::{self, Ordering};
+use crate::scoring::Ordering;
 use crate::triangle::row_ranges;
 use crate::{Result, Workers};
 
@@ -38,7 +38,7 @@ pub fn tally_levels(
     let level = |merges: usize| {
         within += parts.iter().map(|added| added[merges].0).sum::<i64>();
         sum += parts.iter().map(|added| added[merges].1).sum::<i64>();
-        (within, scoring::errors(within, sum))
+        (within, ordering.measure.errors(within, sum))
     };
     Ok((0..n).map(level).unzip())
 }

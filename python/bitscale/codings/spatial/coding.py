@@ -14,8 +14,9 @@ from bitscale.codings.spatial.copies import Copies
 from bitscale.codings.spatial.layout import Layout
 from bitscale.codings.spatial.mallows import PairSample, exact_bits
 from bitscale.codings.spatial.selection import best_map
-from bitscale.data import Data, Ordering
-from bitscale.data.ordering import things_in
+from bitscale.data import Data
+from bitscale.data.condensed import n_from_pairs
+from bitscale.literature import ANDERSON, DASGUPTA_GRIFFITHS, OWN
 from bitscale.plugins import Budget, Objective
 
 EXACT_ITEMS = 2000
@@ -44,6 +45,13 @@ class Spatial:
     True
     """
 
+    description = (
+        f"{OWN}. It places the items on a map, describes their coordinates as a mixture of "
+        "Gaussian components (Anderson, 1991) under a Chinese restaurant process prior (Dasgupta & "
+        "Griffiths, 2022), and corrects the order that the map predicts"
+    )
+    references = (ANDERSON, DASGUPTA_GRIFFITHS)
+
     def bind(self, data: Data) -> Objective:
         with runtime.task("Drawing a map"):
             return MapObjective(data)
@@ -64,18 +72,18 @@ class MapObjective(Objective):
     """
 
     weighs_one_group = True
+    is_costly = True
 
     def __init__(self, data: Data) -> None:
         layout = Layout(data)
         self._copies = copies = Copies(data.order, data.copies())
-        n_pairs = things_in(data.raw_bits)
+        n_pairs = n_from_pairs(data.raw_bits)
         exact = data.n_items <= EXACT_ITEMS
         lattice, self._mixture = best_map(
             layout, copies.distinct, n_pairs, 0 if exact else _LEAST_SHARE
         )
         if exact:
-            assert isinstance(data.message, Ordering)
-            self.ordering_bits = exact_bits(data.message, lattice.all_predicted(copies.rows))
+            self.ordering_bits = exact_bits(data.ordering, lattice.all_predicted(copies.rows))
         else:
             sample = PairSample(data.n_items, _ESTIMATE_PAIRS, layout.among(data.order))
             rows = copies.rows[data.order]

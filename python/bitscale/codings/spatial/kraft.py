@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from bitscale import _core
-from bitscale.arrays import Labels
+from bitscale.arrays import all_partitions
 from bitscale.codings.spatial.copies import Copies
 from bitscale.codings.spatial.lattice import CELL, sequence_bits
 from bitscale.codings.spatial.mallows import disagreement, ranks_of
@@ -34,13 +34,8 @@ def _sum(bits: Iterable[float]) -> float:
     return float(np.exp2(-np.fromiter(bits, float)).sum())
 
 
-def _partitions(n: int) -> Labels:
-    rows = np.array(list(itertools.product(range(n), repeat=n)))
-    return np.unique((rows[:, :, None] == rows[:, None]).argmax(axis=1), axis=0)
-
-
 def _mixtures(n: int, scales: list[int], reach: int) -> Iterator[float]:
-    dims, partitions = len(scales), _partitions(n)
+    dims, partitions = len(scales), all_partitions(n)
     for cells in itertools.product(range(-reach, reach + 1), repeat=n * dims):
         points, unit = np.array(cells, float).reshape(n, dims), np.eye(dims)
         mixture = Mixture(points, CELL * unit, np.array(scales, np.int32), unit)
@@ -61,8 +56,8 @@ def _orderings(predicted: list[int]) -> Iterator[float]:
 
 def _copies(n: int) -> Iterator[float]:
     """Which items are copies, and which of those leave the one group of the distinct items."""
-    partitions = _partitions(n)
+    partitions = all_partitions(n)
     for originals in partitions:
-        copies = Copies(np.arange(n), originals.astype(np.int64))
+        copies = Copies(np.arange(n), np.unique(originals, return_index=True)[1][originals])
         together = (partitions[:, copies.distinct] == 0).all(axis=1)
         yield from copies.bits + copies.parting_bits(partitions[together])

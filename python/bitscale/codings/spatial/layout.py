@@ -11,9 +11,8 @@ from bitscale import _core
 from bitscale.arrays import Floats, Integers
 from bitscale.codings.spatial.maps import Map, map_of_points, squared_distances
 from bitscale.codings.spatial.scaling import map_of_distances
-from bitscale.data import Data, Ordering
-from bitscale.data.ordering import pair_positions
-from bitscale.errors import UnsuitableError
+from bitscale.data import Data
+from bitscale.data.condensed import pair_positions
 
 
 class Layout:
@@ -23,13 +22,9 @@ class Layout:
         self._n, self._points = data.n_items, data.points
         if data.points is not None:
             return
-        if not isinstance(data.message, Ordering):
-            raise UnsuitableError(
-                'The coding "spatial" draws a map from an ordering of pairs, which triplets do not '
-                'give. Use "simplicity".'
-            )
-        self._ranks, self._measured = data.message.ranks[0], data.distances is not None
-        self._values: Any = data.distances if self._measured else data.message.condensed()
+        data.require_ordering('The coding "spatial"', 'Use "simplicity".')
+        self._ranks, self._measured = data.ordering.ranks[0], data.distances is not None
+        self._values: Any = data.distances if self._measured else data.ordering.condensed()
 
     def map(self, items: Integers) -> Map:
         """A map of these items, in this order."""

@@ -11,7 +11,8 @@ import numpy as np
 from bitscale import _core, runtime
 from bitscale.arrays import Floats, Integers, Ranks
 from bitscale.codings.spatial.maps import sampled
-from bitscale.data.ordering import Ordering, pair_ends
+from bitscale.data.condensed import pair_ends
+from bitscale.data.ordering import Ordering
 
 
 class Disagreement(NamedTuple):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from bitscale.arrays import Floats, Integers
 from bitscale.codings.spatial.maps import HEAD, Map, effective_gap, principal_axes, sampled, turned
-from bitscale.data.ordering import pair_positions
+from bitscale.data.condensed import pair_positions
 
 _FEW, _MORE, _MOST = 96, 224, 560
 """Landmarks: for the first try; for distances that are not Euclidean; for many dimensions."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from bitscale.arrays import Integers, Labels
-from bitscale.data import Data
+from bitscale.data import Data, Searchable
 from bitscale.plugins import Budget, Objective
 from bitscale.plugins.faults import checked_bits
 from bitscale.searches.candidates import EQUAL_BITS, best_of, neighbours
@@ -22,6 +22,7 @@ def search(explorer: Explorer, objective: Objective, data: Data) -> Labels:
     """Prices good groupings of every tightness, then more near the best, and climbs from those."""
     n, order, form = data.n_items, data.order, objective.rank_form
     message = form.message if form else data.message
+    message = message if isinstance(message, Searchable) else data.ordering
     runs = explorer.restarts if n <= 2000 else math.ceil(explorer.restarts / 2)
     tilts, effort, found = (
         spread_tilts(message, min(n, 400), runs),

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from bitscale.arrays import Floats, Integers, Labels
-from bitscale.data import Message, Ordering
+from bitscale.data import Ordering, Searchable
 from bitscale.plugins import RankForm, SizeForm
 from bitscale.searches import forms
 from bitscale.searches.local.runs import (
@@ -21,10 +21,7 @@ from bitscale.searches.local.runs import (
 )
 
 UNSAMPLED = 1500
-"""Up to this many items are searched all at once."""
-
-_FULL_RANGE_PAIRS, _FULL_RANGE_TRIPLETS = 12_000_000, 500_000
-"""Past these sizes, the range of tilts is covered by fewer runs."""
+"""An ordering of up to this many items is searched all at once, as are other weights."""
 
 
 def search(explorer: Explorer, form: RankForm, order: Integers) -> Labels:
@@ -33,13 +30,12 @@ def search(explorer: Explorer, form: RankForm, order: Integers) -> Labels:
     shuffled, sizes = order[explorer.rng.permutation(n)], forms.size_form(form, n)
     explore_all = partial(explorer.explore, message, shuffled, partial(forms.price, form), sizes)
     if not isinstance(message, Ordering) or n <= UNSAMPLED:
-        excess = 0 if isinstance(message, Ordering) else len(message.rows) / _FULL_RANGE_TRIPLETS
-        tilts, zooms = _whole_range(explorer, message, n, excess)
+        tilts, zooms = _whole_range(explorer, message, n, message.load)
         leaders, spare = (2, 3) if explorer.restarts >= 8 else (1, 0)
         found = explore_all(tilts, Effort(WORK_A_KICK, zooms, leaders, keep + spare))
         return found.labels[:, np.argsort(shuffled)]
 
-    if message.n_farthest == message.n_pairs and explorer.budget.min_groups == 1:
+    if message.all_tied and explorer.budget.min_groups == 1:
         return np.zeros((1, n), np.int64)
     # Kicks take the same share of a pass over the pairs at any size.
     work, carried, clear = max(4000, n * n // 2000), Found(np.empty((0, 0), np.uint32), []), False
@@ -48,7 +44,7 @@ def search(explorer: Explorer, form: RankForm, order: Integers) -> Labels:
         """The tilts for fresh runs on `m` items, and the zooms."""
         if not clear:
             # Groups too faint or too small to show in a sample need the whole range again.
-            return _whole_range(explorer, message, m, m * m / 2 / _FULL_RANGE_PAIRS)
+            return _whole_range(explorer, message, m, message.load * (m / n) ** 2)
         fresh = (explorer.restarts - 1) // 16 + (m < n and n >= 4000)
         return (carried.tilts[0] - np.linspace(0, 0.7, fresh)).tolist(), [
             0.15,
@@ -66,7 +62,7 @@ def search(explorer: Explorer, form: RankForm, order: Integers) -> Labels:
 
 
 def _whole_range(
-    explorer: Explorer, message: Message, n: int, excess: float
+    explorer: Explorer, message: Searchable, n: int, excess: float
 ) -> tuple[list[float], list[float]]:
     """Tilts that cover the range, `excess` times fewer if need be, and zooms that fill the gaps."""
     runs = min(explorer.restarts, max(3, int(explorer.restarts / max(1, excess))))

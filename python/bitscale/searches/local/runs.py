@@ -15,7 +15,7 @@ import numpy as np
 
 from bitscale import _core, runtime
 from bitscale.arrays import Floats, Integers, Labels
-from bitscale.data import Message, Ordering
+from bitscale.data import Searchable
 from bitscale.plugins import Budget, SizeForm
 from bitscale.searches import forms
 
@@ -49,14 +49,11 @@ class Effort(NamedTuple):
     keep: int
 
 
-def spread_tilts(message: Message, n: int, count: int) -> list[float]:
+def spread_tilts(message: Searchable, n: int, count: int) -> list[float]:
     """From a few large groups down to groups of two or three of `n` items."""
     # Tiny groups in huge data would need a table as large as the pairs.
     tightest = -math.log(min(n, 1e11 / n**2) / 2 + 1)
-    if isinstance(message, Ordering) and message.n_closest + message.n_farthest < message.n_pairs:
-        # A large tie for last lifts the mean far above the ranks that differ.
-        least, mean, most = forms.scale(message)
-        tightest -= max(0, math.log((mean - least) / (most - mean)))
+    tightest -= message.skew
     ends = np.linspace(LOOSEST_TILT, tightest, count + 1)
     return ((ends[1:] + ends[:-1]) / 2).tolist()
 
@@ -72,7 +69,7 @@ class Explorer:
 
     def explore(
         self,
-        message: Message,
+        message: Searchable,
         order: Integers,
         price: Callable[[Floats, Floats], Floats],
         sizes: SizeForm | None,
@@ -88,10 +85,8 @@ class Explorer:
         starts = np.full((len(carried.tilts) + len(tilts), n), _UNPLACED, np.uint32)
         starts[: len(carried.tilts), : carried.labels.shape[1]] = carried.labels
         labels, reached = _core.search.explore(
-            (message.native, order.astype(np.uintp))
-            if isinstance(message, Ordering)
-            else (n, message.take(order).rows),
-            forms.scale(message),
+            message.landscape(order),
+            message.scale,
             forms.rules(sizes, n, self.budget),
             price,
             (starts, [*carried.tilts, *tilts], self.kicks, effort, runtime.native_seed(self.rng)),

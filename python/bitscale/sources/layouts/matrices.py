@@ -7,7 +7,8 @@ from collections.abc import Sequence, Sized
 import numpy as np
 
 from bitscale.arrays import Floats
-from bitscale.data.ordering import items_in, require_rankable
+from bitscale.data.condensed import items_in
+from bitscale.data.ordering import require_rankable
 from bitscale.errors import BitscaleError, listing
 from bitscale.sources.layouts.cells import MISSING, folded, is_word, mostly_words
 from bitscale.sources.layouts.tables import Body, Table

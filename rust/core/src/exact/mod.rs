@@ -34,8 +34,10 @@ pub struct Proof<'a> {
     pub pairs: &'a Pairs,
     pub rules: &'a Rules<'a>,
     pub scale: Scale,
-    /// The greatest sum of doubled ranks that can still win with each number of within pairs.
+    /// The greatest sum of weights that can still win with up to 0, `step`, 2 `step`, ...
+    /// observations within groups.
     pub limits: &'a [i64],
+    pub step: usize,
     /// How many to keep of the partitions that differ only in their rank sums; `None` for all.
     pub keep: Option<usize>,
     /// The most nodes to visit in all.
@@ -47,6 +49,7 @@ impl Proof<'_> {
     pub fn run(&self, workers: &Workers) -> Result<(Vec<Vec<u32>>, bool)> {
         let n = self.pairs.items();
         require(n <= MAX_ITEMS, "There are too many items for branch and bound.")?;
+        require(self.step > 0, "The step between limits must be positive.")?;
         // A few good partitions show where the limits are close, and so where chords must be short.
         let rules = &Rules { code: self.rules.code, groups: 1..=*self.rules.groups.end() };
         let known = workers.map(0..24, |index| {
@@ -55,7 +58,7 @@ impl Proof<'_> {
                 start.climb(self.pairs, rules, self.scale, stream(0, index), workers)?;
             scout.explore(10, 200_000, workers).map(|()| scout.at.counts)
         })?;
-        let chords = cover(self.limits, &known, self.scale.2 as i64 + 1);
+        let chords = cover(self.limits, self.step, &known, self.scale.2 as i64 + 1);
         // Packing a chord is charged as a node for each pair.
         let budget = AtomicU64::new(self.nodes.saturating_sub((chords.len() * pairs(n)) as u64));
         let outcomes = workers.map(&chords, |chord| self.solve(chord, &budget, workers))?;
@@ -74,8 +77,8 @@ impl Proof<'_> {
         }
         // Weights are magnified as far as they fit, so that rounding a packing loses little.
         let n = self.pairs.items();
-        let zoom =
-            (f64::from(i32::MAX) / ((2 * LANES * n) as f64 * (self.scale.2 + 1.))).max(1.) as i64;
+        let terms = self.pairs.most_observations().max(2) * LANES * n;
+        let zoom = (f64::from(i32::MAX) / (terms as f64 * (self.scale.2 + 1.))).max(1.) as i64;
         let weight = |i, j| {
             let pair = self.pairs.pair(i, j);
             if i == j { 0 } else { (zoom * (pair.second - chord.lambda * pair.first)) as i32 }
@@ -118,7 +121,8 @@ impl Contenders {
                 counts = counts.plus(1, proof.pairs.pair(i, j));
             }
         }
-        let (w, mut sizes) = (counts.first as usize, self.counter.sizes(labels).to_vec());
+        let w = (counts.first as usize).div_ceil(proof.step);
+        let mut sizes = self.counter.sizes(labels).to_vec();
         if !chord.span.contains(&w)
             || counts.second > proof.limits[w]
             || self.count > MAX_CONTENDERS

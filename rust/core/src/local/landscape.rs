@@ -5,7 +5,7 @@
 
 use fearless_simd::dispatch;
 
-use crate::scoring::{self, Ordering};
+use crate::scoring::{Measure, Ordering};
 use crate::triplets::Triplets;
 use crate::{Result, Workers, memory, simd};
 
@@ -71,14 +71,25 @@ pub trait Landscape: Sync {
 pub struct Pairs {
     n: usize,
     weights: Vec<u32>,
-    counts: Option<Vec<u8>>,
+    counts: Option<Vec<u16>>,
+    measure: Measure,
 }
 
 impl Pairs {
     /// The pairs of the items `chosen`, in that order.
     pub fn new(ordering: Ordering, chosen: &[usize], workers: &Workers) -> Result<Self> {
         let counts = ordering.counts.map(|counts| counts.square(chosen, workers)).transpose()?;
-        Ok(Self { n: chosen.len(), weights: ordering.weights.square(chosen, workers)?, counts })
+        Ok(Self {
+            n: chosen.len(),
+            weights: ordering.weights.square(chosen, workers)?,
+            counts,
+            measure: ordering.measure,
+        })
+    }
+
+    /// The most observations that one pair has.
+    pub fn most_observations(&self) -> usize {
+        self.counts.iter().flatten().max().map_or(1, |&count| count.into())
     }
 
     /// What the pair of two different items adds to the counts when it lies within a group.
@@ -98,7 +109,7 @@ impl Landscape for Pairs {
     }
 
     fn errors(&self, counts: Counts) -> f64 {
-        scoring::errors(counts.first, counts.second)
+        self.measure.errors(counts.first, counts.second)
     }
 
     fn shift(&self, item: usize, _: u32, joins: bool, _: &[u32], links: &mut Links) -> usize {

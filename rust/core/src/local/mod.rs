@@ -20,7 +20,7 @@ use streamed::Streamed;
 use crate::error::require;
 use crate::labels::renumbered;
 use crate::random::{Stream, stream};
-use crate::scoring::Ordering;
+use crate::scoring::{Measure, Ordering};
 use crate::{Result, Workers};
 
 /// The bits, the partition's aside, for each first count and number of errors.
@@ -91,6 +91,7 @@ pub fn landscape_for<'a>(
         matches!(groups, Some(1..=64))
     };
     if ordering.counts.is_none()
+        && ordering.measure == Measure::Ranks
         && order.len() >= 1500
         && starts.len() == 1
         && few_groups(&starts[0])

@@ -186,7 +186,7 @@ mod tests {
     use super::*;
     use crate::labels::{Batch, renumbered};
     use crate::random::stream;
-    use crate::scoring::Ordering;
+    use crate::scoring::{Measure, Ordering};
     use crate::triangle::{Triangle, pairs};
     use crate::triplets::Triplets;
 
@@ -226,10 +226,11 @@ mod tests {
     fn tracks_pairs_with_and_without_gaps() {
         let (mut rng, workers) = (stream(0, 0), Workers::with_threads(1));
         let weights: Vec<u32> = (0..pairs(N)).map(|_| rng.random_range(0..9)).collect();
-        let seen: Vec<u8> = weights.iter().map(|&weight| u8::from(weight > 0)).collect();
+        let seen: Vec<u16> = weights.iter().map(|&weight| u16::from(weight > 0)).collect();
         for counts in [None, Some(Triangle::new(N, &seen).unwrap())] {
             let weights = Triangle::new(N, &weights).unwrap();
-            let ordering = Ordering { weights, counts, observed: pairs(N) };
+            let ordering =
+                Ordering { weights, counts, observed: pairs(N), measure: Measure::Ranks };
             let landscape = Pairs::new(ordering, &Vec::from_iter(0..N), &workers).unwrap();
             check(&landscape, |batch| ordering.tally(batch, &workers).unwrap());
         }
@@ -246,6 +247,7 @@ mod tests {
             weights: Triangle::new(N, &reordered).unwrap(),
             counts: None,
             observed: pairs(N),
+            measure: Measure::Ranks,
         };
         check(&Streamed::new(weights, &order).unwrap(), |batch| {
             ordering.tally(batch, &workers).unwrap()

@@ -10,10 +10,11 @@ use fearless_simd::dispatch;
 
 use super::landscape::{Counts, Landscape, Links, UNPLACED, add_row};
 use crate::error::require;
+use crate::scoring::Measure;
 use crate::triangle::{Triangle, pairs, row_ranges, row_start};
-use crate::{Result, Workers, scoring, simd};
+use crate::{Result, Workers, simd};
 
-/// Complete pairs, whose items are numbered by their place in `order`.
+/// The ranks of all pairs, whose items are numbered by their place in `order`.
 pub struct Streamed<'a> {
     weights: Triangle<'a, u32>,
     order: &'a [usize],
@@ -40,7 +41,7 @@ impl Landscape for Streamed<'_> {
     }
 
     fn errors(&self, counts: Counts) -> f64 {
-        scoring::errors(counts.first, counts.second)
+        Measure::Ranks.errors(counts.first, counts.second)
     }
 
     fn shift(&self, item: usize, _: u32, joins: bool, _: &[u32], links: &mut Links) -> usize {

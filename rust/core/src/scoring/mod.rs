@@ -20,15 +20,36 @@ use crate::labels::{Batch, Label, renumbered};
 use crate::triangle::{Triangle, pairs, row_ranges};
 use crate::{Result, Workers, simd};
 
-/// Doubled ranks of the observed pairs.
+/// Weights for the observed pairs: their doubled ranks, or else counts.
 #[derive(Clone, Copy)]
 pub struct Ordering<'a> {
-    /// For each two items, the sum of the doubled ranks of their observations.
+    /// For each two items, the sum of the weights of their observations.
     pub weights: Triangle<'a, u32>,
     /// For each two items, the number of their observations; `None` if always one.
-    pub counts: Option<Triangle<'a, u8>>,
+    pub counts: Option<Triangle<'a, u16>>,
     /// The number of observations in all.
     pub observed: usize,
+    pub measure: Measure,
+}
+
+/// What the weights of pairs are, and so what errors their sum stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Measure {
+    /// Doubled midranks.
+    Ranks,
+    /// The errors themselves. No pair's weight or count is above `heaviest`.
+    Errors { heaviest: usize },
+}
+
+impl Measure {
+    /// The errors of a partition whose `within` observations have this `sum` of weights.
+    #[inline(always)]
+    pub fn errors(self, within: i64, sum: i64) -> f64 {
+        match self {
+            Self::Ranks => (sum - within * (within + 1)) as f64 / 2.,
+            Self::Errors { .. } => sum as f64,
+        }
+    }
 }
 
 impl Ordering<'_> {
@@ -40,7 +61,10 @@ impl Ordering<'_> {
     ) -> Result<(Vec<i64>, Vec<f64>)> {
         let n = self.weights.items();
         require(batch.items() == n, "Each partition must have one label an item.")?;
-        if batch.partitions() <= 4 && batch.rows().any(is_one_group) {
+        if self.measure == Measure::Ranks
+            && batch.partitions() <= 4
+            && batch.rows().any(is_one_group)
+        {
             // Every gain is measured from one group, which needs no pass over the pairs.
             let each = batch.split(1).map(|one| match one.rows().all(is_one_group) {
                 true => Ok((self.observed as i64, 0.)),
@@ -48,9 +72,13 @@ impl Ordering<'_> {
             });
             return each.collect();
         }
-        let heaviest = self.observed * if self.counts.is_some() { 4 } else { 2 };
+        let heaviest = match self.measure {
+            Measure::Ranks => self.observed * if self.counts.is_some() { 4 } else { 2 },
+            Measure::Errors { heaviest } => heaviest,
+        };
         let (sums, within) = masked_sums(self.weights, heaviest, self.counts, batch, workers)?;
-        let errors = sums.into_iter().zip(&within).map(|(sum, &w)| errors(w, sum)).collect();
+        let errors =
+            sums.iter().zip(&within).map(|(&sum, &w)| self.measure.errors(w, sum)).collect();
         Ok((within, errors))
     }
 }
@@ -59,19 +87,13 @@ fn is_one_group<L: Label>(row: &[L]) -> bool {
     row.iter().all(|&label| label.into() == row[0].into())
 }
 
-/// The errors of a partition whose `within` pairs have this `sum` of doubled ranks.
-#[inline(always)]
-pub fn errors(within: i64, sum: i64) -> f64 {
-    (sum - within * (within + 1)) as f64 / 2.
-}
-
 /// For each partition, the sums of `weights` and of `counts` over its within pairs.
 ///
 /// No weight exceeds `heaviest`. Without `counts`, each pair counts once.
 pub fn masked_sums<L: Label>(
     weights: Triangle<u32>,
     heaviest: usize,
-    counts: Option<Triangle<u8>>,
+    counts: Option<Triangle<u16>>,
     batch: Batch<L>,
     workers: &Workers,
 ) -> Result<(Vec<i64>, Vec<i64>)> {
@@ -97,13 +119,13 @@ pub fn masked_sums<L: Label>(
 }
 
 trait Weight: Copy + Into<u32> + Zeroable + Send + Sync {}
-impl Weight for u8 {}
+impl Weight for u16 {}
 impl Weight for u32 {}
 
 struct Piece<'a> {
     weights: Triangle<'a, u32>,
     heaviest: usize,
-    counts: Option<Triangle<'a, u8>>,
+    counts: Option<Triangle<'a, u16>>,
     rows: Range<usize>,
 }
 
@@ -143,7 +165,7 @@ fn sum_piece<S: Simd, L: Label>(
             within = found.1;
         }
         if let Some(counts) = counts {
-            within = tile.sum(counts, rows(), 2, |count| count).0;
+            within = tile.sum(counts, rows(), u16::MAX.into(), |count| count).0;
         }
         add(start, &sums[..some.partitions()], &within[..some.partitions()]);
     }
@@ -212,7 +234,7 @@ mod tests {
             let heaviest = [5, 1 << 27, 1 << 29, u32::MAX][case % 4];
             let weights: Vec<u32> =
                 (0..pairs(n)).map(|_| rng.random_range(heaviest - 5..=heaviest)).collect();
-            let counts: Vec<u8> = (0..pairs(n)).map(|_| rng.random_range(0..3)).collect();
+            let counts: Vec<u16> = (0..pairs(n)).map(|_| rng.random_range(0..3)).collect();
             let (groups, step) = (rng.random_range(1..6), [1, 1 << 32, 300][case % 3]);
             let labels: Vec<u64> = (0..n * m).map(|_| step * rng.random_range(0..groups)).collect();
             let (weights, counts) =

@@ -1,0 +1,86 @@
+"""What a result says of the data: groups, a continuum or noise; and each group's typical item."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from bitscale import runtime
+from bitscale.analysis.binding import bind
+from bitscale.analysis.optimum import optimum
+from bitscale.analysis.policy import GAP, MARGIN_BITS, Decision, errors_against_a_line
+from bitscale.analysis.significance import find_structure
+from bitscale.arrays import Integers, in_safe_range, members, renumbered
+from bitscale.data import Data
+from bitscale.data.nulls.base import LEVEL
+from bitscale.plugins import Budget
+
+Evidence: TypeAlias = Literal["groups", "continuum", "none"]
+
+_MOST_MAPPED = 300
+"""A map is drawn for a sample of this many items."""
+_MOST_COMPARED = 600
+"""An exemplar is sought among a sample of this many of a group's items."""
+
+
+def evidence_of(data: Data, decision: Decision) -> Evidence:
+    """What the default's `decision` shows."""
+    if decision.has_groups:
+        untold = decision.rule == "tested" and data.judged
+        return "continuum" if untold and cuts_a_continuum(data, decision.labels) else "groups"
+    if decision.rule in ("stated", "too few"):
+        return "none"
+    return "continuum" if (decision.test or find_structure(data)).significant else "none"
+
+
+def cuts_a_continuum(data: Data, labels: Integers) -> bool:
+    """Whether one smooth cloud on a map describes the data in fewer bits than groups do."""
+    if (errors := errors_against_a_line(data, labels)) <= GAP:
+        return False
+    chosen = data.order[runtime.generator(0).permutation(data.n_items)[:_MOST_MAPPED]]
+    part, labels = data.arranged(chosen), renumbered(labels[chosen])[None]
+    if not part.has_ordering:
+        part = Data(part.ordering).updated(order=part.order)
+    if part.all_tied or not labels.any():
+        return False
+    if any(np.bincount(each).min() > 1 for each in part.ordering.flawless(part.n_items**2)):
+        return False
+    on_map, ranked = bind(part, "spatial"), bind(part, "rank")
+    # Among few items, the shortest cloud may be one that predicts nothing.
+    cloud = min(on_map.objective.fixed_bits + on_map.one_group_bits, ranked.objective.fixed_bits)
+    for bound in (ranked, bind(part, "links")):
+        saved = cloud - bound.objective.fixed_bits - bound.bits(labels)[0]
+        # The cleaner the groups, the less of their lead can be the map's own waste.
+        if saved > MARGIN_BITS * min(1, errors):
+            return False
+    on_its_own = optimum(part, "spatial", "local", runtime.generator(0), Budget()).bits[0]
+    return bool(on_map.one_group_bits - min(on_its_own, on_map.bits(labels)[0]) < -math.log2(LEVEL))
+
+
+def exemplars_of(data: Data, labels: Integers) -> Integers:
+    """For each group, the position of the item that is on average closest to the others."""
+    place, rng = np.argsort(data.order), runtime.generator(0)
+    groups = [group[np.argsort(place[group])] for group in members(labels)]
+    if data.points is not None:
+        points = in_safe_range(data.points)
+        squares = (np.square(points[g] - points[g].mean(axis=0)).sum(axis=1) for g in groups)
+        return np.array([group[each.argmin()] for group, each in zip(groups, squares, strict=True)])
+    groups = [
+        g if len(g) <= _MOST_COMPARED else rng.permutation(g)[:_MOST_COMPARED] for g in groups
+    ]
+    everyone, found = np.concatenate(groups), list[int]()
+    # Groups are taken in batches, since a comparison of two members may involve an outsider.
+    batch_of = np.cumsum([len(group) for group in groups]) // _MOST_COMPARED
+    for batch in np.unique(batch_of):
+        chosen = everyone[batch_of[labels[everyone]] == batch]
+        pairs, own = data.take(chosen).message.pairs(), labels[chosen]
+        first, second = pairs.ends()
+        inside = own[first] == own[second]
+        ends, values = np.append(first[inside], second[inside]), np.tile(pairs.values[inside], 2)
+        # One middling value more, so that an item with few pairs does not win by luck.
+        totals, counts = (np.bincount(ends, each, len(chosen)) for each in (values, None))
+        order = np.lexsort((((totals + 0.5) / (counts + 1)).round(12), own))
+        found += chosen[order[np.unique(own[order], return_index=True)[1]]].tolist()
+    return np.array(found)

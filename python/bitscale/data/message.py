@@ -1,0 +1,163 @@
+"""What a message must offer, so that a new kind of message needs no change elsewhere."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitscale.arrays import Floats, Integers, Labels
+from bitscale.data.condensed import pair_ends
+
+if TYPE_CHECKING:
+    from bitscale.data.nulls import Null
+    from bitscale.data.ordering import Ordering
+
+
+class Pairs(NamedTuple):
+    """The observed pairs: their ascending condensed `positions`, and dissimilarities in (0, 1)."""
+
+    n_items: int
+    positions: Integers
+    values: Floats
+
+    def ends(self) -> tuple[Integers, Integers]:
+        """The two items of each pair."""
+        return pair_ends(self.n_items, self.positions)
+
+    def at(self, positions: Integers) -> Floats:
+        """The values of the pairs at these condensed `positions`, and NaN where there is none."""
+        if np.array_equal(positions, self.positions):
+            return self.values
+        slots = np.searchsorted(self.positions, positions)
+        found = np.append(self.positions, -1)[slots] == positions
+        return np.where(found, np.append(self.values, np.nan)[slots], np.nan)
+
+    def condensed(self) -> Floats:
+        """A value for every pair of items, and NaN where there is none."""
+        values = np.full(self.n_items * (self.n_items - 1) // 2, np.nan)
+        values[self.positions] = self.values
+        return values
+
+    def beside(self, other: Pairs) -> tuple[Floats, Floats]:
+        """These values and the `other`'s, for the pairs that both have."""
+        theirs = other.at(self.positions)
+        return self.values[~np.isnan(theirs)], theirs[~np.isnan(theirs)]
+
+
+class Message(Protocol):
+    """What every coding of a data set must describe. A subclass inherits the defaults.
+
+    Attributes:
+        n_items: The number of items.
+        is_anchored: Whether the two pairs of every comparison share an item.
+    """
+
+    n_items: int
+    is_anchored: bool = False
+
+    @property
+    def raw_bits(self) -> int:
+        """The length of the message as it stands."""
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """How many it holds of each thing, such as {"pair": 91}."""
+
+    @property
+    def fingerprints(self) -> NDArray[Any]:
+        """A key for each item that does not depend on the order of the items."""
+
+    @property
+    def codings(self) -> tuple[str, ...]:
+        """The codings that suit it."""
+        return ("simplicity",)
+
+    @property
+    def all_tied(self) -> bool:
+        """Whether it says of no pair that it is closer than another."""
+        return not self.raw_bits
+
+    def tally(self, labels: Labels) -> tuple[Integers, Floats]:
+        """For each row of labels, a count that fixes its constraints, and its errors."""
+
+    def constraints(self, first: NDArray[Any]) -> NDArray[Any]:
+        """The comparisons that a partition predicts, from the first count of `tally`."""
+        return first
+
+    def take(self, chosen: Integers) -> Self:
+        """The message about the distinct items `chosen`, in that order."""
+
+    def pairs(self) -> Pairs:
+        """How far apart each observed pair is."""
+
+    def ordering(self) -> Ordering:
+        """The observed pairs in the order of their values."""
+        from bitscale.data.ordering import Ordering
+
+        return Ordering.of(self.pairs().condensed())
+
+    def null(self) -> Null:
+        """What the message would be like with no structure: by default, its pairs shuffled."""
+        return self.ordering().null()
+
+    def observed_pairs(self) -> tuple[NDArray[Any], NDArray[Any]] | None:
+        """The two ends of each pair that was observed, in any order; `None` if all were."""
+        return self.pairs().ends()
+
+    def stated(self) -> Integers | None:
+        """The groups, if the message says nothing but which items belong together."""
+        return None
+
+    def flawless(self, most_pairs: int) -> list[Integers]:
+        """The coarsest partitions with up to `most_pairs` within that break no constraint."""
+        return []
+
+    def somers_d(self, other: Pairs) -> float:
+        """Of its comparisons, the share that `other` confirms less the share that it reverses."""
+        from scipy.stats import kendalltau
+
+        own, others = self.pairs().beside(other)
+        settled, settled_by_others = _untied(own), _untied(others)
+        if not settled or not settled_by_others:
+            return 0.0 if settled else math.nan
+        tau = kendalltau(own, others, method="asymptotic" if len(own) > 2 else "auto").statistic
+        return round(float(tau) * math.sqrt(settled_by_others / settled), 12)
+
+
+def _untied(values: Floats) -> float:
+    sizes = np.unique(values, return_counts=True)[1].astype(float)
+    return (sizes.sum() ** 2 - (sizes**2).sum()) / 2
+
+
+class Scale(NamedTuple):
+    """The least, mean and greatest weight of one observation."""
+
+    least: float
+    mean: float
+    most: float
+
+
+@runtime_checkable
+class Searchable(Protocol):
+    """Weights on which the core's local search can price a move at once."""
+
+    @property
+    def scale(self) -> Scale:
+        """The range of the weights."""
+
+    @property
+    def skew(self) -> float:
+        """The log odds by which ties lift the mean weight above the weights that differ."""
+
+    @property
+    def load(self) -> float:
+        """The work of one run of the search, as a share of that at which runs become fewer."""
+
+    def tally(self, labels: Labels) -> tuple[Integers, Floats]:
+        """For each row of labels, the two counts on which its price depends."""
+
+    def landscape(self, order: Integers) -> Any:
+        """The arrays that the core searches, with the items numbered by their place in `order`."""

@@ -1,0 +1,138 @@
+"""The null of an ordering: pairs that differ only by item effects and noise."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from bitscale import _core
+from bitscale.arrays import Floats, Integers
+from bitscale.data.condensed import pair_ends
+from bitscale.data.nulls.base import LEVEL, NativeNull, Rival, chance_of_saving
+from bitscale.data.nulls.vectors import RandomVectors
+
+if TYPE_CHECKING:
+    from bitscale.data.ordering import Ordering
+
+_MOST_FITTED = 9_000_000
+"""Fitting item effects takes about 100 bytes a pair. Larger data is judged by a sample."""
+
+
+class Fit(NamedTuple):
+    """The observed pairs, and their closeness on a scale on which item effects add up."""
+
+    first: Integers
+    second: Integers
+    graph: _core.structure.Graph
+    effects: Floats
+    residuals: Floats
+    interaction: Floats
+
+
+class ShuffledPairs(NativeNull):
+    """Pairs shuffled among those whose items are equally near to everything.
+
+    Items that are near to everything, or far from it, can pass for a group. So the statistic and
+    the bound both use what is left after a fit of d = a_i + a_j on the scale that suits it best.
+    """
+
+    name = "shuffled pairs"
+    bound_method = (
+        "a bound from Kraft's inequality that holds whatever the search, on groups that each "
+        "item's overall similarity does not explain"
+    )
+    too_few = 20
+    message: Ordering
+
+    def draw(self, rng: np.random.Generator) -> Ordering:
+        return self.message.shuffled(rng)
+
+    def randomization(self) -> _core.structure.Randomization:
+        fit = self.fit
+        return fit.graph.shuffled(fit.effects, fit.residuals - fit.interaction)
+
+    def bound(self, labels: Integers, partition_bits: float) -> float:
+        ordering = self.message
+        within, errors = ordering.tally(labels[None])
+        # Item effects alone cannot make two flawless groups of two or more.
+        if not errors[0] and np.count_nonzero(np.bincount(labels) > 1) > 1:
+            p, w = ordering.n_pairs, int(within[0])
+            saved = (math.lgamma(p + 1) - math.lgamma(w + 1) - math.lgamma(p - w + 1)) / math.log(2)
+            partition_bits = 1 + min(partition_bits, _shape_bits(np.bincount(labels)))
+        elif ordering.mostly_tied:
+            saved = self._saved_on_links(labels, int(within[0]))
+        elif (saved := ordering.saved_bits(within, errors)[0]) > partition_bits:
+            # The bound is for plain shuffling. It stands if item effects do not explain it.
+            beyond = self._saved_on_residuals(labels)
+            saved = saved if chance_of_saving(beyond - partition_bits) <= LEVEL else beyond
+        return chance_of_saving(saved - partition_bits)
+
+    def rival(self) -> Rival | None:
+        return None if self._vectors is None else self._vectors.rival()
+
+    @cached_property
+    def fit(self) -> Fit:
+        """The item effects, with the two directions of a pair averaged."""
+        ordering = self.message.symmetrized()
+        positions = np.flatnonzero(ordering.ranks[0])
+        first, second = pair_ends(ordering.n_items, positions)
+        graph = _core.structure.Graph(ordering.n_items, first, second)
+        return Fit(first, second, graph, *graph.fit(ordering.ranks[0, positions]))
+
+    @cached_property
+    def _vectors(self) -> RandomVectors | None:
+        first, second, _, _, residuals, interaction = self.fit
+        return RandomVectors.matching(self.message.n_items, first, second, residuals - interaction)
+
+    def _saved_on_residuals(self, labels: Integers) -> float:
+        """What the groups save beyond item effects, their product, and random vectors."""
+        ordering = self.message.symmetrized()
+        if ordering.n_pairs > _MOST_FITTED or not (fit := self.fit).residuals.any():
+            return 0.0
+        values = np.zeros(ordering.ranks.shape)
+        values[ordering.ranks > 0] = -fit.residuals
+        left = ordering.revalued(values)
+        saved = float(left.saved_bits(*left.tally(labels[None]))[0])
+        unexplained = np.square(fit.residuals - fit.interaction).sum()
+        ratio = np.square(fit.residuals).sum() / max(unexplained, 1e-12)
+        saved -= left.n_pairs / 2 * math.log2(ratio)
+        return saved if self._vectors is None else saved * self._vectors.discount(labels)
+
+    def _saved_on_links(self, labels: Integers, within: int) -> float:
+        """Chernoff's bound on the links within groups, given each item's number of links."""
+        ordering = self.message
+        n, t = ordering.n_items, ordering.n_pairs - ordering.n_farthest
+        linked = np.nonzero((ordering.ranks > 0) & (ordering.ranks <= 2 * t))[1]
+        if not t or not 0 < within < ordering.n_pairs:
+            return 0.0
+        first, second = (labels[ends] for ends in pair_ends(n, linked))
+        sizes, volumes = np.bincount(labels), np.bincount(np.concatenate([first, second]))
+        # Pairs within groups may have been observed more often than the rest.
+        coverage = within / ordering.n_pairs * n * (n - 1) / (sizes * (sizes - 1)).sum()
+        expected = t * coverage * float(np.square(volumes / (2 * t)).sum())
+        inside, between = np.count_nonzero(first == second), ordering.n_pairs - within
+        if inside <= expected:
+            return 0.0
+        gaps, expected_gaps = between - (t - inside), between - (t - expected)
+        saved = within * divergence_bits(inside / within, expected / within)
+        return saved + between * divergence_bits(gaps / between, max(expected_gaps, 0.5) / between)
+
+
+def _shape_bits(sizes: Integers) -> float:
+    """A code for partitions: the groups' sizes, and then which items go where."""
+    n, alike = int(sizes.sum()), np.bincount(sizes)
+    ways = math.lgamma(n + 1) - sum(math.lgamma(m + 1) for m in [*sizes.tolist(), *alike.tolist()])
+    # Hardy and Ramanujan's formula, which is a little above the number of ways to choose sizes.
+    shapes = math.pi * math.sqrt(2 * n / 3) - math.log(4 * n * math.sqrt(3))
+    return (ways + shapes) / math.log(2)
+
+
+def divergence_bits(share: float, expected: float) -> float:
+    """The Kullback-Leibler divergence of a rate from a lower one that is expected, or else 0."""
+    if share <= expected:
+        return 0.0
+    rest = (1 - share) * math.log2((1 - share) / (1 - expected)) if share < 1 else 0.0
+    return share * math.log2(share / expected) + rest

@@ -1,0 +1,79 @@
+"""Bringing raters to one scale, so that no rater's units decide the pooled order."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitscale.arrays import Floats, in_safe_range
+
+_LOUD = 2.0
+"""On one scale, people's spreads differ by up to about this factor, and more if they rate few."""
+_SAMPLED_RATINGS = 500
+_QUIET = 10.0
+"""Who uses under a tenth of the usual range has smaller units, and is not just cautious."""
+
+
+def on_one_scale(
+    values: Floats, rater_of: NDArray[Any], *, proportional: bool
+) -> tuple[Floats, NDArray[np.intp]]:
+    """The values with each rater who has other units rescaled, and who those raters are.
+
+    They are given the usual rater's mean and spread, or only the mean if values must stay
+    `proportional`, as distances must. Raters on the shared scale are left as they are.
+    """
+    size, nobody = int(rater_of.max(initial=0)) + 1, np.empty(0, np.intp)
+    # Most panels plainly share a scale: in a sample, everyone has used most of it.
+    step = 1 + len(values) // (_SAMPLED_RATINGS * size)
+    lows, highs = _ranges(values[::step], rater_of[::step], size)
+    with np.errstate(all="ignore"):
+        if np.inf > 2 * (highs - lows).min() >= highs.max() - lows.min():
+            return values, nobody
+    finite = np.isfinite(values)
+    if not finite.any():
+        return values, nobody
+    who, scaled = rater_of[finite], in_safe_range(values[finite])
+    lows, highs = _ranges(scaled, who, size)
+    counts = np.bincount(who, minlength=size).clip(1)
+    means = np.bincount(who, scaled, size) / counts
+    spreads = np.sqrt(np.bincount(who, np.square(scaled - means[who]), size) / counts)
+    varied = highs > lows
+    if np.count_nonzero(varied) < 2:
+        return values, nobody
+    spread = _lower_median(spreads[varied])
+    usual = varied & (spreads <= _LOUD * spread) & (spreads >= spread / _LOUD)
+    centre, span = _lower_median(means[usual]), _lower_median((highs - lows)[usual])
+    limit = _LOUD * np.exp(4 / np.sqrt(counts))
+    loud = np.hypot(spreads, means - centre) > limit * spread
+    # One who keeps to the values that the others use shares their scale, however widely.
+    low, high = lows[~loud].min(), highs[~loud].max()
+    loud &= np.maximum(low - lows, highs - high) > (high - low) / 2
+    quiet = varied & (_QUIET * (highs - lows) < span) & (limit * spreads < spread) & (counts >= 10)
+    moved = np.flatnonzero(loud | quiet)
+    if not len(moved):
+        return values, nobody
+
+    factors, shifts = np.ones(size), np.zeros(size)
+    if proportional:
+        factors[moved] = centre / np.where(means[moved] > 0, means[moved], centre or 1)
+    else:
+        factors[moved] = spread / np.where(varied[moved], spreads[moved], spread)
+        shifts[moved] = centre - factors[moved] * means[moved]
+    values = values.astype(np.float64)
+    values[finite] = scaled * factors[who] + shifts[who]
+    return values, moved
+
+
+def _ranges(values: Floats, rater_of: NDArray[Any], size: int) -> tuple[Floats, Floats]:
+    """Each rater's least value and greatest."""
+    lows, highs = np.full(size, np.inf), np.full(size, -np.inf)
+    np.minimum.at(lows, rater_of, values)
+    np.maximum.at(highs, rater_of, values)
+    return lows, highs
+
+
+def _lower_median(values: Floats) -> float:
+    """Between two camps of one size it takes a side, where the median would suit neither."""
+    return float(np.quantile(values, 0.5, method="lower"))
