@@ -35,7 +35,7 @@ def test_cluster_leads_with_the_answer():
         "most typical: 465, 537, 610",
         "stronger than shuffled pairs, p < 2e-8",
         "evidence: a continuum; there is structure, but these groups are not shown to have gaps",
-        "proven best means shortest under the simplicity coding",
+        "proven shortest under simplicity; the runner-up is only 4.9 bits longer (490 to group 2)",
     ]
 
 
@@ -61,7 +61,7 @@ def test_a_close_runner_up_is_named(tmp_path):
     piles[3:, 3] = 1
     np.save(path := tmp_path / "sorts.npy", piles.T)
     assert (
-        "the runner-up is only 0.1 bits longer: 3 to group"
+        "the runner-up is only 0.1 bits longer (3 to group"
         in run("cluster", path, "-k", "sorts").stdout
     )
 

@@ -105,7 +105,7 @@ class _Draws:
 
     def affords(self, size: int) -> bool:
         """Whether draws on a sample of this `size` would be quick enough."""
-        return self.cost * (size / self._size) ** 2 <= _MOST_WORK_A_DRAW
+        return self.cost * (size / self._size) ** self._null.growth <= _MOST_WORK_A_DRAW
 
     def run(self, most: int) -> Test:
         """Draws until the answer is clear, or there are `most` draws."""

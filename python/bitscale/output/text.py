@@ -94,11 +94,11 @@ def proof_text(result: Clustering) -> str | None:
     """What a proof does and does not show, and whether the runner-up is close."""
     if not result.optimal or result.n_clusters == 1:
         return None
-    words = f"proven best means shortest under the {result.coding} coding"
+    words = f"proven shortest under {result.coding}"
     for other in replace(result, search_spec="local").runners_up(1):
         if (lead := result.score.gain_bits - other.score.gain_bits) < _CLOSE_BITS:
             by = f"is only {lead:.1f} bits longer" if lead >= 0.05 else "ties"
-            words += f"; the runner-up {by}: {_changes(result, other)}"
+            words += f"; the runner-up {by} ({_changes(result, other)})"
     return words
 
 

@@ -26,7 +26,7 @@ class ShuffledAnswers(NativeNull):
     name = "answers shuffled at the same rates"
     statistic = "the columns' covariation, given each row's total and each column's"
     bound_method = "a bound on the depth of a valley in the rows' totals"
-    too_few = 8
+    growth, too_few = 1, 8
 
     def __init__(
         self, table: NDArray[np.int8], message_of: Callable[[NDArray[np.int8]], Message]

@@ -34,6 +34,7 @@ class Null:
         name: What is drawn, to follow "stronger than".
         statistic: What `statistics` measures, to follow "tested by".
         bound_method: What `bound` rests on, to follow "tested by".
+        growth: The power of the number of items by which `cost` grows.
         too_few: Up to this many items, even flawless groups may fail the test. They then stand if
             none is a singleton.
     """
@@ -41,6 +42,7 @@ class Null:
     name = "chance"
     statistic = TRIANGLES
     bound_method = "a bound from Kraft's inequality that holds whatever the search"
+    growth = 3
     too_few = 0
 
     def __init__(self, message: Message) -> None:

@@ -43,7 +43,7 @@ class ShuffledSorts(NativeNull):
 
     name = "shuffled sorts"
     statistic = f"the sorters' {_AGREEMENT}"
-    too_few = 8
+    growth, too_few = 2, 8
 
     def __init__(self, piles: NDArray[np.int32]) -> None:
         self._piles = piles
