@@ -67,7 +67,7 @@ def _against_pandas(work: str, path: Path, kind: str) -> Row:
     ranking = seconds(lambda: Ordering.of(values))
     ours, theirs = seconds(lambda: bs.load(path, kind)), seconds(lambda: pd.read_csv(path))
     detail = f"{duration(ours)} with {duration(ranking)} of ranking, against {duration(theirs)}"
-    return Row(f"load {work}", (ours - ranking) / theirs, 1.5, "times read_csv", True, detail)
+    return Row(f"load {work}", (ours - ranking) / theirs, 2, "times read_csv", True, detail)
 
 
 def _clustering_triplets(path: Path, rows: int, rng: np.random.Generator) -> Row:

@@ -2,14 +2,10 @@ import itertools
 
 import pytest
 
-from bitscale.sources.layouts import delimited
 
-
-@pytest.fixture(params=["read whole", "read by pandas"])
-def saved(request, tmp_path, monkeypatch):
-    """Saves text or rows to a file. Each test runs on the paths for short and for long files."""
-    if request.param == "read by pandas":
-        monkeypatch.setattr(delimited, "WHOLE_BYTES", 0)
+@pytest.fixture
+def saved(tmp_path):
+    """Saves text or rows to a file."""
     numbers = itertools.count()
 
     def save(content, delimiter=",", name=None, encoding="utf-8"):

@@ -12,10 +12,13 @@ import pytest
 
 import bitscale as bs
 from bitscale.sources import read_labels, summarize
-from bitscale.sources.layouts import delimited
+from bitscale.sources.reading import LAYOUTS
 
 KINDS = ["similarity", "dissimilarity", "confusion", "sorts", "triplets", "distance", "points"]
 SEEDS = [path.read_bytes() for path in sorted(Path(__file__).with_name("inputs").glob("*.[ct]*"))]
+SEEDS += [
+    path.read_bytes() for path in sorted(Path(__file__).with_name("layouts").glob("*.[cpmt]*"))
+]
 SEEDS += [
     b"4\nant\nbee 1\ncod 2 3\neel 4 5\n 6\n",
     b"1\n2 3\n4 5 6\n",
@@ -32,6 +35,7 @@ OPTIONS += [{"symmetric": False}, {"convention": "odd-first"}, {"rows": "sorters
 OPTIONS += [{"metric": name} for name in ("cosine", "tversky", "mahalanobis", "jaccard")]
 OPTIONS += [{"standardize": True}, {"columns": {"first": 0, "second": 1}}]
 OPTIONS += [{"columns": {"item": 1, "pile": 0}}, {"columns": {"ignore": [0, 1]}}]
+OPTIONS += [{"layout": name} for name in LAYOUTS] + [{"metric": "gower"}, {"header": False}]
 
 
 def damaged(content, rng):
@@ -64,10 +68,8 @@ def exercise(raw, kind, options):
     return True
 
 
-@pytest.mark.parametrize("rounds", [1500, pytest.param(30_000, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("whole_bytes", [0, delimited.WHOLE_BYTES])
-def test_damaged_text(whole_bytes, rounds, monkeypatch):
-    monkeypatch.setattr(delimited, "WHOLE_BYTES", whole_bytes)
+@pytest.mark.parametrize("rounds", [4000, pytest.param(60_000, marks=pytest.mark.slow)])
+def test_damaged_text(rounds):
     rng, loaded, three = random.Random(rounds), 0, bs.load([1, 2, 3], "similarity")
     for _ in range(rounds):
         content = damaged(rng.choice(SEEDS), rng) if rng.random() < 0.6 else scrambled(rng)

@@ -241,15 +241,6 @@ def test_a_row_that_lost_a_cell_is_refused():
         bs.load(io.StringIO(text), "dissimilarity")
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_other_encodings_are_named_not_guessed(saved, encoding):
-    items = ["Öl", "thé", "eau"]
-    path = saved(pd.DataFrame(matrix(3), items, items).to_csv(), encoding=encoding)
-    with pytest.raises(bs.BitscaleError, match="--encoding"):
-        bs.load(path, "dissimilarity")
-    assert_ranks(bs.load(path, "dissimilarity", encoding=encoding), matrix(3), items)
-
-
 @pytest.mark.parametrize("n", [5, 70])
 def test_names_may_come_last_and_remarks_are_left_out(saved, n):
     frame = pd.DataFrame(matrix(n), columns=names(n)).assign(thing=names(n), remark="checked")

@@ -8,7 +8,6 @@ import pytest
 import bitscale as bs
 from bitscale.rational import read_features
 from bitscale.sources import read_labels
-from bitscale.sources.layouts.delimited import WHOLE_BYTES
 
 NAMES = {
     "decimals": ["1.1", "1.10", "1.2", "1.20", "2.0", "1e3"],
@@ -59,7 +58,7 @@ def test_ratings_in_a_file_that_is_long_in_fact(tmp_path, names):
     raters = [f"{i:04}" for i in range(400)]
     path = tmp_path / "long.csv"
     path.write_text("\n".join(",".join(map(str, row)) for row in ratings(names, raters)))
-    assert path.stat().st_size > WHOLE_BYTES
+    assert path.stat().st_size > 1 << 16
     data = bs.load(path, "dissimilarity")
     assert (list(data.items), sorted(data.raters)) == (names, raters)
 

@@ -17,7 +17,7 @@ EUCLIDEAN = ["euclidean", "sqeuclidean", "minkowski", "seuclidean", "mahalanobis
 EUCLIDEAN += ["cosine", "correlation"]
 
 
-@pytest.mark.parametrize("name", sorted(set(metrics._NAMES) - {"tversky"}))
+@pytest.mark.parametrize("name", sorted(set(metrics._NAMES) - {"tversky", "gower"}))
 def test_each_metric_ranks_as_scipy_does(name, monkeypatch):
     monkeypatch.setattr(metrics, "_CELLS_A_BLOCK", 3000)
     boolean = name in ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
@@ -155,3 +155,25 @@ def test_bad_features(saved, text, options, words):
 )
 def test_numbers_as_locales_spell_them(saved, text):
     assert bs.load(saved(text), "points").points.tolist() == [[1200.5, 2], [3000, 0.25]]
+
+
+def test_gowers_distance(saved):
+    path = saved("item,size,hue,legs\na,1,red,4\nb,3,red,2\nc,5,blue,4\nd,,green,6\n")
+    data = bs.load(path, "points", metric="gower", columns={"categorical": "legs"})
+    np.testing.assert_allclose(data.distances, [1.5 / 3, 2 / 3, 1, 2.5 / 3, 1, 1], rtol=1e-6)
+    assert "gower" in bs.load(path, "points").notes[1]
+
+
+def test_words_alone_are_categories(saved):
+    path = saved("animal,coat,diet\ncat,fur,meat\ndog,fur,meat\nhen,down,seed\nowl,down,meat\n")
+    data = bs.load(path, "points")
+    assert data.items == ("cat", "dog", "hen", "owl")
+    assert data.distances.tolist() == [0, 1, 0.5, 1, 0.5, 0.5]
+    with pytest.raises(bs.BitscaleError, match='metric="gower"'):
+        bs.load(path, "points", metric="cosine")
+
+
+@pytest.mark.parametrize("name", metrics.BOOLEAN)
+def test_boolean_metrics_refuse_other_values(name):
+    with pytest.raises(bs.BitscaleError, match=f'Row "1", column "0": {name} takes only 0 and 1'):
+        bs.load([[0, 1], [2, 1], [1, np.nan]], "points", metric=name)

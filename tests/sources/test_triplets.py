@@ -6,7 +6,7 @@ import pytest
 
 import bitscale as bs
 from bitscale.sources import summarize
-from bitscale.sources.triplets import CONVENTIONS
+from bitscale.sources.reading import CONVENTIONS
 
 RNG = np.random.default_rng(0)
 ROWS = np.array([RNG.permutation(8)[:3] for _ in range(90)])

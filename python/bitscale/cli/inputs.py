@@ -14,9 +14,12 @@ from bitscale.errors import BitscaleError
 from bitscale.files import PAGE, TABLE, check_outputs
 from bitscale.sources import load
 from bitscale.sources.published import BUNDLED
-from bitscale.sources.triplets import CONVENTIONS
+from bitscale.sources.reading import CONVENTIONS, LAYOUTS
 
-_PASSED_ON = ("metric", "standardize", "convention", "rows", "delimiter", "decimal", "encoding")
+_PASSED_ON = (
+    *("metric", "standardize", "convention", "rows", "layout", "triangle"),
+    *("delimiter", "decimal", "encoding"),
+)
 
 _PARAMETERS = [
     click.argument("files", nargs=-1, required=True),
@@ -44,7 +47,7 @@ _PARAMETERS = [
         "--asymmetric", is_flag=True, help="Keep both directions of each pair; do not average."
     ),
     click.option(
-        "--metric", metavar="NAME", help="For points: a SciPy metric, or tversky. [euclidean]"
+        "--metric", metavar="NAME", help="For points: a SciPy metric, gower or tversky. [euclidean]"
     ),
     click.option(
         "--standardize", is_flag=True, default=None, help="For points: give each column variance 1."
@@ -57,10 +60,24 @@ _PARAMETERS = [
     click.option(
         "--rows", type=click.Choice(["items", "sorters"]), help="For wide sorts: what a row is."
     ),
+    click.option("--layout", metavar="SHAPE", help=f"The table's shape: {', '.join(LAYOUTS)}."),
+    click.option(
+        "--triangle", type=click.Choice(["lower", "upper"]), help="Read half of a matrix."
+    ),
+    click.option(
+        "--header/--no-header",
+        default=None,
+        help="Whether the first row names the columns. [found from the file]",
+    ),
     click.option("--delimiter", metavar="CHAR", help="What separates cells. [found from the file]"),
     click.option("--decimal", metavar="CHAR", help="The decimal mark. [found from the file]"),
-    click.option("--encoding", metavar="NAME", help="Such as cp1252 or utf-16. [utf-8]"),
-    click.option("--sheet", metavar="NAME", help="A workbook's sheet, or an .npz file's array."),
+    click.option("--encoding", metavar="NAME", help="Such as cp1251. [found from the file]"),
+    click.option(
+        "--sheet",
+        multiple=True,
+        metavar="NAME",
+        help="A workbook's sheet (repeatable), or an array in an .npz or .mat file.",
+    ),
     click.option(
         "--option",
         "source_options",
@@ -87,7 +104,8 @@ def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
         columns: tuple[str, ...],
         missing: tuple[str, ...],
         asymmetric: bool,
-        sheet: str | None,
+        sheet: tuple[str, ...],
+        header: bool | None,
         source_options: tuple[str, ...],
         **rest: Any,
     ) -> Any:
@@ -98,7 +116,10 @@ def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
             plugins.load_file(path)
         given = {name: rest.pop(name) for name in _PASSED_ON}
         given |= {"columns": _assignments("--column", columns), "missing": list(missing)}
-        options = {name: value for name, value in {**given, "sheet": sheet}.items() if value}
+        given["sheet"] = sheet[0] if len(sheet) == 1 else list(sheet)
+        options = {name: value for name, value in given.items() if value}
+        if header is not None:
+            options["header"] = header
         if "metric" in options:
             options["metric"] = _parsed(options["metric"])
         if asymmetric:

@@ -16,10 +16,12 @@ from bitscale.data import Data, as_labels
 from bitscale.output import text
 from bitscale.sources import read_labels, summarize
 
-LABELS_HELP = "A file with a column for each partition, or one label an item: a,a,b,b."
+LABELS_HELP = "A file of partitions or of long sorts, or one label an item: a,a,b,b."
 
 
-def partitions(given: tuple[str, ...], data: Data) -> dict[str, Labels]:
+def partitions(
+    given: tuple[str, ...], data: Data, notes: list[str] | None = None
+) -> dict[str, Labels]:
     """The partitions that `--labels` names, each under a name of its own."""
     found: dict[str, Labels] = {}
     for each in given:
@@ -27,7 +29,7 @@ def partitions(given: tuple[str, ...], data: Data) -> dict[str, Labels]:
         if typed:
             named = {"labels": as_labels([x.strip() or None for x in each.split(",")], data.items)}
         else:
-            named = dict(read_labels(each, data))
+            named = dict(read_labels(each, data, notes=notes))
         for name, labels in named.items():
             found[name if name not in found else f"{name} {len(found) + 1}"] = labels
     return found
@@ -51,7 +53,9 @@ def command(
     threads: int | None,
 ) -> None:
     """Give the bits of your own groupings of FILES."""
-    named = partitions(given, data)
+    notes = list(data.notes)
+    named = partitions(given, data, notes)
+    data = data.updated(notes=tuple(dict.fromkeys(notes)))
     scores = {name: score(data, labels, coding, threads) for name, labels in named.items()}
     rows = [{"partition": name, **each.to_dict()} for name, each in scores.items()]
     if out:

@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bitscale.errors import BitscaleError
+from bitscale.sources.cells import is_word
+from bitscale.sources.parts import only_table
 from bitscale.sources.reading import Reader, distinct
+from bitscale.sources.tables.headers import ROW_NAME_HEADERS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,8 +28,8 @@ def read_features(
         path: A text file or a workbook, or "-" for standard input.
         text: Columns to keep as words even if they hold numbers.
         like: A table read before, whose columns this one is to be read as.
-        options: `missing`, `delimiter`, `decimal`, `encoding` and `sheet`, as for `bitscale.load`;
-            and `columns`, with the roles "item", "features" and "ignore".
+        options: `missing`, `delimiter`, `decimal`, `encoding`, `header` and `sheet`, as for
+            `bitscale.load`; and `columns`, with the roles "item", "features" and "ignore".
 
     >>> from bitscale.sources.published import MEDIN_SCHAFFER
     >>> read_features(MEDIN_SCHAFFER.path, columns={"features": "form,category"}).shape
@@ -34,18 +37,14 @@ def read_features(
     """
     import pandas as pd
 
-    from bitscale.sources.layouts.cells import is_word
-    from bitscale.sources.layouts.tables import ROW_NAME_HEADERS, as_table
-
-    reader = Reader(**options)
-    table = as_table(reader.only_part(path), reader)
+    table = only_table(path, reader := Reader(**options), [])
     roles = table.roles({"item": ROW_NAME_HEADERS[1:], "features": (), "ignore": ()})
     everything, text = range(table.width), set(text)
     words = {at for at in everything if table.holds_words(at)}
     above = [table.first[at] for at in everything if at not in words]
     unnamed_corner = not table.first[0] and table.width > 1 and all(table.first[1:])
     header = not above or any(map(is_word, above)) or (unnamed_corner and 0 in words)
-    body = table.body(header, everything)
+    body = table.body(header)
     chosen = roles.get("features", [])
     if like is not None:
         chosen = [at for at in everything if body.title(at) in like.columns]

@@ -1,7 +1,8 @@
 """The built-in kinds of input.
 
-Each kind has a module with its source and its `Data`. The shapes in which files hold them are
-in `layouts`, which alone needs pandas and is imported only when a table is read.
+Each kind has a module with its source and its `Data`. An input gets there one way: `opening`
+gives its cells, `tables` finds the table among them, and `roles` says what each row and column is.
+The parsers are imported only when a file or a frame is read.
 """
 
 from __future__ import annotations

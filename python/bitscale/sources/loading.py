@@ -15,6 +15,7 @@ from bitscale.arrays import Labels
 from bitscale.data import Data
 from bitscale.errors import BitscaleError, PluginError, listing, unknown_name
 from bitscale.plugins import Source, Spec, create, describe, entries
+from bitscale.sources.parts import only_table
 from bitscale.sources.published import BUNDLED
 from bitscale.sources.reading import STANDARD_INPUT, Reader, is_path
 
@@ -52,7 +53,15 @@ def load(raw: Any, kind: Spec = None, *, threads: int | None = None, **options: 
     if options and not isinstance(spec, Mapping):
         raise BitscaleError(f"Give {listing(options)} to the source itself, or name the kind.")
     with runtime.using(threads):
-        data = built_by(create("source", {**spec, **options} if options else spec), raw)
+        source = create("source", {**spec, **options} if options else spec)
+        try:
+            data = built_by(source, raw)
+        except BitscaleError as error:
+            # Once a file has become an array, nothing below knows its name.
+            named = _title(raw) if is_path(raw) and isinstance(source, Reader) else ""
+            if named not in str(error):
+                error.args = (f"{named}: {error}",)
+            raise
     name = spec["name"] if isinstance(spec, Mapping) else describe(spec)
     if not isinstance(data, Data):
         raise PluginError(f'The source "{name}" must return a Data, not {type(data).__name__}.')
@@ -72,18 +81,20 @@ def built_by(source: Source, raw: Any) -> Data:
         _building.reset(token)
 
 
-def read_labels(path: Any, data: Data, **options: Any) -> dict[str, Labels]:
+def read_labels(
+    path: Any, data: Data, *, notes: list[str] | None = None, **options: Any
+) -> dict[str, Labels]:
     """The partitions in a file, by name, each with one integer label an item of `data`.
 
     The file has a column of items, in any order, and a column for each partition; or only the
-    partitions, with their rows in the order of `data.items`. The `options` are `delimiter`,
-    `encoding` and `sheet`.
+    partitions, with their rows in the order of `data.items`. A long table of sorts gives one
+    partition a sorter. The `options` are `delimiter`, `encoding`, `sheet`, `header` and `layout`.
+    A list given as `notes` gains what a user should know of how the file was read.
     """
-    from bitscale.sources.layouts.partitions import partitions_in
-    from bitscale.sources.layouts.tables import as_table
+    from bitscale.sources.roles.partitions import partitions_in
 
-    reader = Reader(**options)
-    return partitions_in(as_table(reader.only_part(path), reader), data.items)
+    notes = [] if notes is None else notes
+    return partitions_in(only_table(path, Reader(**options), notes), data.items, notes)
 
 
 def _bundled(name: str, kind: Spec, threads: int | None, options: dict[str, Any]) -> Data:

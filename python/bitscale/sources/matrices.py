@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,21 +11,17 @@ from numpy.typing import NDArray
 from bitscale import _core
 from bitscale.arrays import Floats
 from bitscale.data import Data, Ordering
-from bitscale.data.condensed import items_in, pair_ends
+from bitscale.data.condensed import pair_ends
 from bitscale.data.ordering import require_rankable
-from bitscale.errors import BitscaleError
-from bitscale.sources.pairs import Asymmetry, PairData, as_distances, condensed
-from bitscale.sources.ratings import RatingData, Ratings
-from bitscale.sources.reading import Names, Reader
+from bitscale.errors import BitscaleError, require_choice
+from bitscale.sources.pairs import Asymmetry, PairData, as_distances
+from bitscale.sources.ratings import RatingData
+from bitscale.sources.reading import PAIR_LAYOUTS, Reader
+from bitscale.sources.records import Matrix, Ratings
+from bitscale.sources.roles.pairs import read_pairs
+from bitscale.sources.triangles import check_triangles, condensed, one_triangle, padded_triangle
 
 _LARGE = 1000
-
-
-class Matrix(NamedTuple):
-    """Square or condensed values, with columns in the order of the rows."""
-
-    items: Names
-    values: NDArray[Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,26 +29,33 @@ class Dissimilarity(Reader):
     """Judgements in which a larger number means less alike.
 
     Only their order counts. The two directions of a pair are averaged, unless `symmetric` is
-    false. Several matrices, or a stack of them, are taken to be one a rater.
+    false. Several matrices, or a stack of them, are taken to be one a rater. `triangle`, "lower"
+    or "upper", reads only that half of a matrix whose halves hold different measures.
     """
 
     symmetric: bool = True
+    triangle: str | None = None
 
+    layouts: ClassVar[tuple[str, ...]] = tuple(PAIR_LAYOUTS)
     similarity: ClassVar[bool] = False
     sized: ClassVar[bool] = False
     counted: ClassVar[bool] = False
     values_name: ClassVar[str] = "dissimilarities"
 
     def load(self, raw: Any) -> Data:
-        parts, notes = self.parts(raw), list[str]()
-        found: Matrix | Ratings
-        if len(parts) == 1 and isinstance(parts[0], np.ndarray) and parts[0].ndim != 3:
-            found = Matrix(range(items_in(parts[0].shape)), parts[0])
-        else:
-            from bitscale.sources.layouts.pairs import pairs_in
-
-            found = pairs_in(parts, self, notes)
-        data = self._data(found._replace(items=self.names(found.items)), notes)
+        notes: list[str] = []
+        found = read_pairs(raw, self, notes, counted=self.counted, symmetric=self.symmetric)
+        square = isinstance(found, Matrix) and found.values.ndim == 2 and not self.counted
+        if self.triangle is not None:
+            require_choice("triangle", self.triangle, ["lower", "upper"])
+            if not square:
+                raise BitscaleError("triangle= is for one square matrix of values. Leave it out.")
+            found = Matrix(found.items, one_triangle(found.values, self.triangle))
+        elif square and self.symmetric:
+            check_triangles(found.values)
+        if square and not (self.similarity or self.sized):
+            _refuse_minus_one(found.values)
+        data = self._data(found, notes)
         if data.n_items > 1 and not data.message.n_pairs:
             raise BitscaleError(
                 "No pair of items has a value. Check the input and its missing code."
@@ -125,7 +128,7 @@ class Distance(Dissimilarity):
                 first, second = (data.items[end[0]] for end in ends)
                 raise BitscaleError(
                     f'The distance between "{first}" and "{second}" is {least:g}, below zero. '
-                    'Name it with missing= if it is a code, or use kind="dissimilarity".'
+                    f"If it is a code for no value, pass missing={least:g} (--missing {least:g})."
                 )
             np.maximum(distances, 0, out=distances)
         return data
@@ -234,16 +237,13 @@ def _diagonal_is_extreme(square: NDArray[Any], beyond: np.ufunc) -> bool:
     return varied
 
 
-def padded_triangle(square: NDArray[Any], notes: list[str]) -> NDArray[Any] | None:
-    """The matrix with its values above the diagonal, if one triangle holds only zeros."""
-    for half, name in ((square, "upper"), (square.T, "lower")):
-        if _only_zeros_below(half) and not _only_zeros_below(half.T):
-            if half[-1, 0] == 0:
-                notes.append(f"Only the {name} triangle was read, as the other holds only zeros.")
-            return half
-    return None
-
-
-def _only_zeros_below(square: NDArray[Any]) -> bool:
-    rows = (square[i, :i] for i in range(len(square) - 1, 0, -1))
-    return not any(row.any() for row in rows)
+def _refuse_minus_one(square: NDArray[Any]) -> None:
+    """Refuses PHYLIP's code for a pair too far apart to measure, which would rank as closest."""
+    if np.fmin.reduce(square, axis=None) != -1 or np.nan_to_num(square.diagonal()).any():
+        return
+    others = square[square > -1]
+    if others.min(initial=0) == 0 and not np.isin(others, (0, 1)).all():
+        raise BitscaleError(
+            "The only value below zero is -1, which PHYLIP writes for a pair too far apart to "
+            "measure. Pass missing=-1 (--missing -1), or add 1 to all if it is a true value."
+        )

@@ -1,4 +1,4 @@
-"""Distances between rows of features: SciPy's metrics and Tversky's contrast, gaps allowed."""
+"""Distances between rows of features: SciPy's, Gower's and Tversky's, with gaps allowed."""
 
 from __future__ import annotations
 
@@ -14,18 +14,12 @@ from bitscale import _core, runtime
 from bitscale.arrays import Floats, in_safe_range
 from bitscale.errors import BitscaleError, real_number, unknown_name
 
+BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+"""Metrics for 0 and 1. On other values, SciPy's versions disagree."""
 _NAMES = (
-    *("braycurtis", "canberra", "chebyshev", "cityblock", "correlation", "cosine", "dice"),
-    *("euclidean", "hamming", "jaccard", "jensenshannon", "mahalanobis", "minkowski"),
-    *(
-        "rogerstanimoto",
-        "russellrao",
-        "seuclidean",
-        "sokalsneath",
-        "sqeuclidean",
-        "tversky",
-        "yule",
-    ),
+    *("braycurtis", "canberra", "chebyshev", "cityblock", "correlation", "cosine", "euclidean"),
+    *("gower", "hamming", "jensenshannon", "mahalanobis", "minkowski", "seuclidean"),
+    *("sqeuclidean", "tversky", *BOOLEAN),
 )
 _ALIASES = {"manhattan": "cityblock", "l1": "cityblock", "l2": "euclidean", "matching": "hamming"}
 _ANGULAR = ("cosine", "correlation")
@@ -41,6 +35,9 @@ class Metric:
 
     Tversky's (1977) contrast is s = theta f(A and B) - alpha f(A - B) - beta f(B - A), with f a
     count of features, or their sum if they are graded. The two directions are averaged.
+
+    Gower's (1971) distance is the mean over columns of |a - b|, for columns scaled to a range of
+    1, and of a != b for those whose positions are in the option `categorical`.
     """
 
     name: str | Callable[..., float]
@@ -63,6 +60,8 @@ class Metric:
         if name == "sqeuclidean" or (name == "minkowski" and options.get("p", 2) == 2):
             name = "euclidean"
             options.pop("p", None)
+        if name == "gower" and options:
+            raise BitscaleError("gower has no options. Name categories with --column categorical=.")
         for option, value in options.items() if name == "tversky" else ():
             if option not in _CONTRAST:
                 raise unknown_name("option of tversky", option, _CONTRAST)
@@ -87,13 +86,15 @@ class Metric:
         _core.require_memory(10.0 * n * n, f"The distances between {n:,} items")
         rows = in_safe_range(rows) if self.name in ("euclidean", "tversky", *_ANGULAR) else rows
         gaps = bool(np.isnan(rows).any())
-        slow = gaps or callable(self.name)
+        slow = gaps or callable(self.name) or self.name == "gower"
         height = 1 if slow else max(1, _CELLS_A_BLOCK // (n * (width + 16)))
         distances = np.empty(n * (n - 1) // 2)
 
         def fill(top: int) -> int:
             with np.errstate(all="ignore"):
-                if gaps:
+                if self.name == "gower":
+                    block = self._gower(rows[top], rows[top + 1 :])[None]
+                elif gaps:
                     block = self._over_shared_columns(rows[top], rows[top + 1 :])[None]
                 else:
                     block = self._between(rows[top : top + height], rows[top + 1 :])
@@ -124,6 +125,11 @@ class Metric:
             raise BitscaleError(
                 f"The metric {self.name} cannot take this data or {dict(self.options)}: {reason}"
             ) from error
+
+    def _gower(self, row: Floats, others: Floats) -> Floats:
+        apart, categorical = np.abs(others - row), list(self.options["categorical"])
+        apart[:, categorical] = np.sign(apart[:, categorical])
+        return np.nansum(apart, axis=1) / (apart == apart).sum(axis=1)
 
     def _contrast(self, totals: Floats, distinctive: Floats) -> Floats:
         theta, alpha, beta = {**_CONTRAST, **self.options}.values()

@@ -12,9 +12,9 @@ from bitscale.arrays import Integers
 from bitscale.data import Data, Ordering, Stated
 from bitscale.data.condensed import pair_positions
 from bitscale.sources.duplicates import copied_items
+from bitscale.sources.triangles import both_directions, condensed
 from bitscale.words import counted
 
-SAMPLED_ITEMS = 200
 _GAP = 100
 """Distances that leap by this factor state their groups outright."""
 _SAFE_RANGE = (1e-12, 1e12)
@@ -35,11 +35,7 @@ class Asymmetry(NamedTuple):
     @classmethod
     def of(cls, square: NDArray[Any]) -> Asymmetry | None:
         """Compares a matrix, or a sample of a large one, with its transpose; `None` if alike."""
-        step = -(-len(square) // SAMPLED_ITEMS)
-        sample = square[::step, ::step]
-        upper = ~np.tri(len(sample), dtype=bool)
-        both = np.stack([sample[upper], sample.T[upper]]).astype(float)
-        both = both[:, np.isfinite(both).all(axis=0)]
+        both = both_directions(square)
         both /= np.abs(both).max(initial=0) or 1
         differ = ~np.isclose(both[0], both[1], rtol=1e-6, atol=1e-12)
         if not differ.any():
@@ -117,21 +113,6 @@ def distances_among(
         return None
     positions = np.ascontiguousarray(chosen, dtype=np.uintp)
     return _core.ordering.take(n, distances, positions, runtime.threads())
-
-
-def condensed(square: NDArray[Any], dtype: Any = None, averaged: bool = False) -> NDArray[Any]:
-    """The upper triangle, or the mean of the observed directions, without a square temporary."""
-    n = len(square)
-    _core.require_memory(4.0 * n * n, f"The pairs of {n:,} items")
-    values, start = np.empty(n * (n - 1) // 2, dtype or square.dtype), 0
-    for i in range(n - 1):
-        row = square[i, i + 1 :]
-        if averaged:
-            column = square[i + 1 :, i]
-            row = np.fmin(row, column) / 2 + np.fmax(row, column) / 2
-        values[start : start + len(row)] = row
-        start += len(row)
-    return values
 
 
 def as_distances(values: NDArray[Any], averaged: bool = False) -> NDArray[np.float32]:

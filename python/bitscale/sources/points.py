@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +13,14 @@ from bitscale.arrays import Floats, Integers, read_only
 from bitscale.data import Data, Null, Ordering, Stated
 from bitscale.data.nulls.answers import ShuffledAnswers
 from bitscale.data.ordering import require_rankable
-from bitscale.errors import BitscaleError
+from bitscale.errors import BitscaleError, listing
 from bitscale.plugins import describe
 from bitscale.sources.duplicates import copied_rows, row_numbers
-from bitscale.sources.metrics import Metric
+from bitscale.sources.metrics import BOOLEAN, Metric
 from bitscale.sources.pairs import as_distances, distances_among
+from bitscale.sources.parts import parts_of
 from bitscale.sources.reading import Names, Reader
+from bitscale.sources.records import Features
 from bitscale.words import counted
 
 _RESCALING = ("seuclidean", "mahalanobis")
@@ -27,14 +28,6 @@ _SWAMPING_SHARE = 0.95
 _SAMPLED_ROWS = 10_000
 _MOST_RANKED_BINARY = 20_000
 """Past this many items, ranking the pairs of binary features takes gigabytes."""
-
-
-class Features(NamedTuple):
-    """One row an item, and one column a feature."""
-
-    items: Names
-    columns: Sequence[str] | range
-    values: NDArray[Any]
 
 
 class PointData(Data):
@@ -139,30 +132,46 @@ class PointData(Data):
 
 @dataclass(frozen=True, kw_only=True)
 class Points(Reader):
-    """Features, one row an item, under any SciPy metric or Tversky's contrast.
+    """Features, one row an item, under any SciPy metric, Gower's or Tversky's contrast.
 
     `metric` is a name, a function of two rows, or a mapping such as {"name": "minkowski",
     "p": 3}. `standardize` gives each column mean 0 and variance 1. Where values are missing, a
-    pair is measured on the columns that both items have.
+    pair is measured on the columns that both items have. The default is Euclidean, or Gower's
+    where the features are categories.
     """
 
-    metric: Any = "euclidean"
+    metric: Any = None
     standardize: bool = False
 
+    layouts: ClassVar[tuple[str, ...]] = ()
+
     def load(self, raw: Any) -> Data:
-        metric, parts, notes = Metric.of(self.metric), self.parts(raw), list[str]()
+        metric, notes = Metric.of("euclidean" if self.metric is None else self.metric), list[str]()
+        parts = parts_of(raw, self, notes)
         if len(parts) == 1 and isinstance(parts[0], np.ndarray):
             found = _from_array(parts[0])
         else:
-            from bitscale.sources.layouts.features import features_in
+            from bitscale.sources.roles.features import features_in
 
-            found = features_in(parts, self, notes)
+            found = features_in(parts, self, metric.name == "gower", notes)
+        if found.categorical and metric.name != "gower":
+            named = listing(found.columns[at] for at in found.categorical)
+            if self.metric is not None:
+                raise BitscaleError(f'The columns {named} hold categories. Use metric="gower".')
+            metric = Metric.of("gower")
+            notes.append(f"The columns {named} hold categories, so the distance is Gower's.")
         values = np.array(found.values, dtype=np.float64, order="C")
-        found = Features(self.names(found.items), found.columns, values)
+        found = found._replace(items=self.names(found.items), values=values)
         _check_values(found, metric, notes)
         binary = _two_valued(values[:64]) and _two_valued(values)
         asked, rescaling = metric, not metric.options and metric.name in _RESCALING
-        if self.standardize or rescaling:
+        if metric.name == "gower":
+            values = _in_unit_range(values)
+            metric, binary = (
+                Metric("gower", {"categorical": found.categorical}),
+                _two_valued(values),
+            )
+        elif self.standardize or rescaling:
             values = _standardized(values)
         elif metric.name not in ("hamming", "canberra", *_RESCALING) and not binary:
             _note_swamping(found, notes)
@@ -172,10 +181,13 @@ class Points(Reader):
         _check_rows(found._replace(values=values), metric)
         values.flags.writeable = False
         data = PointData(values, metric, found.items, binary)
-        data.asked_metric, data.standardized = asked, bool(self.standardize)
+        data.asked_metric, data.standardized = (
+            asked,
+            bool(self.standardize) and metric.name != "gower",
+        )
         if data.points is None and data.n_items > 1 and not data.message.n_pairs:
             raise BitscaleError(f"No two items have a {metric.name} distance. Check the features.")
-        return data.updated(notes=tuple(notes))
+        return data.updated(notes=tuple(dict.fromkeys(notes)))
 
 
 def _from_array(array: NDArray[Any]) -> Features:
@@ -186,7 +198,7 @@ def _from_array(array: NDArray[Any]) -> Features:
 
 
 def _check_values(found: Features, metric: Metric, notes: list[str]) -> None:
-    items, columns, values = found
+    items, columns, values, _ = found
     if np.isfinite(values).all():
         return
     for i, j in np.argwhere(np.isinf(values))[:1]:
@@ -204,6 +216,13 @@ def _check_values(found: Features, metric: Metric, notes: list[str]) -> None:
 
 
 def _check_rows(found: Features, metric: Metric) -> None:
+    if metric.name in BOOLEAN:
+        for i, j in np.argwhere(np.nan_to_num(found.values) != (found.values > 0))[:1]:
+            raise BitscaleError(
+                f'Row "{found.items[i]}", column "{found.columns[j]}": {metric.name} takes only 0 '
+                f"and 1, not {found.values[i, j]:g}. Recode the values and do not standardize "
+                'them, or use metric="braycurtis" for counts or "gower" for mixed columns.'
+            )
     if metric.name not in ("cosine", "correlation", "tversky", "jensenshannon"):
         return
     low, high = np.fmin.reduce(found.values, axis=1), np.fmax.reduce(found.values, axis=1)
@@ -234,6 +253,11 @@ def _standardized(values: Floats) -> Floats:
             scaled[:, j] = (column / unit - seen.mean()) / seen.std()
     scaled[np.isnan(values)] = np.nan
     return scaled
+
+
+def _in_unit_range(values: Floats) -> Floats:
+    low, high = np.fmin.reduce(values) / 2, np.fmax.reduce(values) / 2
+    return (values / 2 - low) / np.where(high > low, high - low, 1)
 
 
 def _whitened(centred: Floats) -> Floats:

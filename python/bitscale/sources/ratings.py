@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bitscale.arrays import Floats, Integers
 from bitscale.data import Null, Ordering
@@ -15,44 +12,13 @@ from bitscale.data.condensed import pair_ends, pair_positions
 from bitscale.data.nulls.people import Judgements, ShuffledRatings
 from bitscale.data.ordering import require_rankable
 from bitscale.errors import listing
-from bitscale.sources.pairs import SAMPLED_ITEMS, PairData, as_distances
+from bitscale.sources.pairs import PairData, as_distances
 from bitscale.sources.panels import PanelData
 from bitscale.sources.pooling import on_one_scale
-from bitscale.sources.reading import Names
+from bitscale.sources.records import Ratings
 from bitscale.words import counted
 
 _DECIMALS = 12
-
-
-class Ratings(NamedTuple):
-    """For each judgement its two items, as positions in `items`, its value and its rater."""
-
-    items: Names
-    first: NDArray[Any]
-    second: NDArray[Any]
-    values: Floats
-    raters: Sequence[str] = ()
-    rater_of: NDArray[Any] | None = None
-
-    def where(self, kept: NDArray[np.bool_]) -> Ratings:
-        """Only the judgements `kept`."""
-        if kept.all():
-            return self
-        at = np.flatnonzero(kept)
-        rater_of = None if self.rater_of is None else self.rater_of.take(at)
-        judgements = self.first.take(at), self.second.take(at), self.values.take(at)
-        return Ratings(self.items, *judgements, self.raters, rater_of)
-
-    def corner(self) -> Floats:
-        """The matrix of means, each direction apart, for a sample of the first items."""
-        n = min(len(self.items), SAMPLED_ITEMS)
-        n = n if len(self.values) < 100_000 else min(n, SAMPLED_ITEMS // 4)
-        few = self.where(np.maximum(self.first, self.second) < n)
-        few = few.where(~np.isnan(few.values))
-        cells = few.first * n + few.second
-        with np.errstate(invalid="ignore"):
-            square = np.bincount(cells, few.values, n * n) / np.bincount(cells, minlength=n * n)
-        return square.reshape(n, n)
 
 
 class RatingData(PanelData, PairData):

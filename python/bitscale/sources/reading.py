@@ -1,4 +1,4 @@
-"""What all built-in sources share: their options, and taking an input apart."""
+"""What all built-in sources share: their options, and the names of items."""
 
 from __future__ import annotations
 
@@ -7,20 +7,38 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bitscale.errors import BitscaleError, listing
+from bitscale.errors import BitscaleError, listing, unknown_name
 
-if TYPE_CHECKING:
-    from bitscale.sources.layouts.tables import Table
-
-Part: TypeAlias = "NDArray[Any] | Table"
 Names: TypeAlias = Sequence[str] | range
 
 STANDARD_INPUT = "-"
+
+PILE_LAYOUTS = {
+    "pile-rows": "a row for each pile: sorter, pile, then its cards",
+    "pile-lines": "a line of cards for each pile, and an empty line between sorters",
+    "pile-columns": "a column for each pile, with its cards below its name",
+    "pile-ticks": "a row for each pile, with 1 in the column of each of its cards",
+}
+PAIR_LAYOUTS = {
+    "pair-columns": "a row for each rater and a column for each pair, such as ant_bee",
+    "stacked": "the raters' matrices one under another",
+}
+LAYOUTS = PILE_LAYOUTS | PAIR_LAYOUTS
+"""The shapes that cannot be told apart safely, and so are declared."""
+
+CONVENTIONS = {
+    "anchor-closer-farther": (0, 1, 2),
+    "anchor-farther-closer": (0, 2, 1),
+    "closer-anchor-farther": (1, 0, 2),
+    "odd-first": (1, 2, 0),
+    "odd-last": (0, 1, 2),
+}
+"""For each convention, the columns of anchor, closer and farther, or of a pair and the odd one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +51,10 @@ class Reader:
         missing: One or more codes, such as -1, that stand for a missing value.
         delimiter: What separates cells, if it is not to be found from the file.
         decimal: "." or ",", likewise.
-        encoding: The encoding of a text file.
-        sheet: The sheet of a workbook, or the array of an .npz file.
+        encoding: The encoding of a text file, likewise.
+        sheet: One or more sheets of a workbook, or the array of an .npz or .mat file.
+        header: Whether the first row names the columns, if it is not to be found from the file.
+        layout: One of the `LAYOUTS`, for a table of that shape.
     """
 
     items: Iterable[object] | None = None
@@ -42,8 +62,12 @@ class Reader:
     missing: Any = None
     delimiter: str | None = None
     decimal: str | None = None
-    encoding: str = "utf-8-sig"
-    sheet: str | int | None = None
+    encoding: str | None = None
+    sheet: str | int | Sequence[str | int] | None = None
+    header: bool | None = None
+    layout: str | None = None
+
+    layouts: ClassVar[tuple[str, ...]] = tuple(LAYOUTS)
 
     def __post_init__(self) -> None:
         if self.items is not None and (isinstance(self.items, str) or not np.iterable(self.items)):
@@ -53,34 +77,18 @@ class Reader:
         if not isinstance(self.decimal, str | None) or self.decimal not in (None, ".", ","):
             raise BitscaleError(f'decimal must be "." or ",", not {self.decimal!r}.')
         try:
-            io.TextIOWrapper(io.BytesIO(), self.encoding)
+            io.TextIOWrapper(io.BytesIO(), "utf-8" if self.encoding is None else self.encoding)
         except (LookupError, TypeError, ValueError):
             raise BitscaleError(f"There is no encoding {self.encoding!r}. Try cp1252.") from None
+        if self.layout is not None and not (
+            isinstance(self.layout, str) and self.layout in self.layouts
+        ):
+            raise unknown_name("layout of this kind of data", self.layout, self.layouts)
         for name, value in vars(self).items():
             switch = isinstance(getattr(type(self), name, None), bool)
+            switch = switch or (name == "header" and value is not None)
             if switch and not isinstance(value, bool | np.bool_):
                 raise BitscaleError(f"{name} must be true or false, not {value!r}.")
-
-    def parts(self, raw: Any) -> list[Part]:
-        """The arrays of numbers and the tables that make up `raw`."""
-        listed = isinstance(raw, list | tuple) and len(raw) > 0 and all(map(_is_whole, raw))
-        return [self._part(each) for each in (raw if listed else [raw])]
-
-    def only_part(self, raw: Any) -> Part:
-        """The one array or table in `raw`."""
-        part, *others = self.parts(raw)
-        if others:
-            raise BitscaleError(f"Give one table here, not {1 + len(others):,}.")
-        return part
-
-    def _part(self, raw: Any) -> Part:
-        if not (is_path(raw) or hasattr(raw, "read") or hasattr(raw, "columns")):
-            raw = _as_array(raw)
-            if raw.dtype.kind in "biuf" and not self.columns:
-                return self.blanked(raw)
-        from bitscale.sources.layouts.opening import opened
-
-        return opened(raw, self)
 
     @property
     def missing_codes(self) -> list[str]:
@@ -111,6 +119,14 @@ class Reader:
             )
         return distinct(names, "items")
 
+    def numbered(self, ids: NDArray[Any]) -> tuple[Names, NDArray[Any]]:
+        """The items, and the position of each id. Ids that do not start at 0 are names."""
+        named = len(self.items) if isinstance(self.items, Sequence | np.ndarray) else 0
+        if ids.max() < named or (ids.min() == 0 and ids.max() < ids.size):
+            return self.names(range(max(named, int(ids.max()) + 1))), ids
+        used = np.unique(ids)
+        return self.names([str(int(number)) for number in used]), np.searchsorted(used, ids)
+
 
 def is_path(raw: Any) -> bool:
     """Whether `raw` names a file."""
@@ -131,23 +147,10 @@ def name_order(names: Sequence[str]) -> list[int]:
     return sorted(range(len(names)), key=keys.__getitem__)
 
 
-def _is_whole(raw: Any) -> bool:
-    return is_path(raw) or getattr(raw, "ndim", 0) == 2
-
-
-def _as_array(raw: Any) -> NDArray[Any]:
-    if np.ma.isMaskedArray(raw):
-        values = _as_array(raw.data)
-        values = values if values.dtype.kind in "biuf" else values.astype(object)
-        return np.where(np.ma.getmaskarray(raw), np.nan, values)
-    if hasattr(raw, "toarray"):
-        return raw.toarray()
-    try:
-        array = np.asarray(raw)
-    except ValueError:
-        raise BitscaleError("The rows differ in length. Fill the gaps with NaN.") from None
-    if array.ndim == 0 or array.dtype.kind not in "biufOUST":
-        what = type(raw).__name__ if array.ndim == 0 else f"an array of {array.dtype}"
-        raise BitscaleError(f"Cannot read {what}. Give a path, a DataFrame or real numbers.")
-    # Half precision cannot hold the bounds with which values are compared.
-    return array.astype(np.float32) if array.dtype.char == "e" else array
+def part_names(parts: Sequence[object]) -> list[str]:
+    """A distinct name for each of several inputs, as one rater each."""
+    for attribute in ("title", "name"):
+        names = [getattr(part, attribute, "") for part in parts]
+        if len(set(names)) == len(names) and all(names):
+            return names
+    return [str(at) for at in range(len(parts))]

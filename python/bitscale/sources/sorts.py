@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,9 @@ from bitscale.data.nulls.people import ShuffledSorts, pooled_sorts
 from bitscale.data.ordering import require_rankable
 from bitscale.errors import BitscaleError, listing, require_choice
 from bitscale.sources.naming import group_names
-from bitscale.sources.reading import Names, Reader, name_order
+from bitscale.sources.parts import parts_of
+from bitscale.sources.reading import PILE_LAYOUTS, Names, Reader, name_order
+from bitscale.sources.roles.pile_numbers import numbered_piles
 from bitscale.words import counted
 
 
@@ -106,16 +108,20 @@ class Sorts(Reader):
 
     rows: str | None = None
 
+    layouts: ClassVar[tuple[str, ...]] = tuple(PILE_LAYOUTS)
+
     def load(self, raw: Any) -> Data:
         if self.rows is not None:
             require_choice("choice of rows", self.rows, ["items", "sorters"])
-        parts, notes = self.parts(raw), list[str]()
-        if len(parts) == 1 and isinstance(parts[0], np.ndarray):
+        notes: list[str] = []
+        parts = parts_of(raw, self, notes)
+        if len(parts) == 1 and isinstance(parts[0], np.ndarray) and not self.layout:
             data = self._from_array(parts[0])
         else:
-            from bitscale.sources.layouts.sorts import sorts_in
+            from bitscale.sources.roles.sorts import sorts_in
 
-            data = sorts_in(parts, self, notes)
+            found = sorts_in(parts, self, self.rows, notes)
+            data = SortData(found.piles, found.items, found.sorters, found.pile_names)
         if self.items is not None:
             data = data.replaced(items=tuple(self.names(data.items)))
         if not data.raters or (data.n_items > 1 and not data.message.n_pairs):
@@ -124,7 +130,7 @@ class Sorts(Reader):
         if unsorted.any():
             who = listing(data.raters[i] for i in np.flatnonzero(unsorted.any(axis=1)))
             notes.append(f"Some items were left unsorted, by: {who}.")
-        return data.updated(notes=tuple(notes))
+        return data.updated(notes=tuple(dict.fromkeys(notes)))
 
     def _from_array(self, array: NDArray[Any]) -> SortData:
         if array.ndim > 2 or not array.size:
@@ -133,21 +139,3 @@ class Sorts(Reader):
             )
         piles = numbered_piles(np.atleast_2d(array if self.rows == "sorters" else array.T))
         return SortData(piles, range(piles.shape[1]), [str(i) for i in range(len(piles))])
-
-
-def numbered_piles(ids: NDArray[Any]) -> NDArray[Any]:
-    """Numeric pile ids as `SortData.piles`. NaN and -1 mean unsorted."""
-    if ids.dtype.kind in "iu" and ids.min() >= -1 and ids.max() < 2**31:
-        return ids if ids.dtype.kind == "i" else ids.astype(np.int32)
-    unsorted = (ids != ids) | (ids == -1)
-    if ids.dtype.kind == "f" and np.fmin.reduce(ids, axis=None) >= -1:
-        whole = np.where(unsorted, -1, np.minimum(ids, 2**30)).astype(np.int32)
-        if ((whole == ids) | unsorted).all():
-            return whole
-    fractions = ids[~unsorted & (ids != np.floor(ids))]
-    if len(np.unique(fractions)) > max(ids.shape):
-        raise BitscaleError(
-            f"{fractions[0]:g} does not look like the number of a pile. If these are the shares "
-            'of sorters who put items together, use kind="similarity".'
-        )
-    return np.where(unsorted, -1, np.unique(ids, return_inverse=True)[1].reshape(ids.shape))

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,28 +12,11 @@ from numpy.typing import NDArray
 from bitscale.data import Data, Triplets
 from bitscale.errors import BitscaleError, TooLargeError, require_choice
 from bitscale.sources.panels import PanelData
-from bitscale.sources.reading import Names, Reader
+from bitscale.sources.parts import parts_of
+from bitscale.sources.reading import CONVENTIONS, Reader
+from bitscale.sources.records import Answers
 
 MAX_ITEMS = 2**21 - 1
-
-CONVENTIONS = {
-    "anchor-closer-farther": (0, 1, 2),
-    "anchor-farther-closer": (0, 2, 1),
-    "closer-anchor-farther": (1, 0, 2),
-    "odd-first": (1, 2, 0),
-    "odd-last": (0, 1, 2),
-}
-"""For each convention, the columns of anchor, closer and farther, or of a pair and the odd one."""
-
-
-class Answers(NamedTuple):
-    """Rows of anchor, closer and farther; or, if `odd`, of two items and the odd one out."""
-
-    items: Names
-    rows: NDArray[Any]
-    odd: bool
-    raters: Sequence[str] = ()
-    rater_of: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,17 +31,20 @@ class TripletJudgements(Reader):
     convention: str | None = None
     drop_catch_trials: bool = False
 
+    layouts: ClassVar[tuple[str, ...]] = ()
+
     def load(self, raw: Any) -> Data:
         if self.convention is not None:
             require_choice("convention", self.convention, CONVENTIONS)
-        parts, notes = self.parts(raw), list[str]()
+        notes: list[str] = []
+        parts = parts_of(raw, self, notes)
         arrays = [part for part in parts if isinstance(part, np.ndarray)]
         if len(arrays) == len(parts):
             found = self._from_arrays(arrays, notes)
         else:
-            from bitscale.sources.layouts.triplets import answers_in
+            from bitscale.sources.roles.triplets import answers_in
 
-            found = answers_in(parts, self, notes)
+            found = answers_in(parts, self, self.convention, self.drop_catch_trials, notes)
         n = len(found.items)
         if n > MAX_ITEMS:
             raise TooLargeError(f"Triplets may name {MAX_ITEMS:,} items, not {n:,}. Take a sample.")
@@ -67,7 +52,7 @@ class TripletJudgements(Reader):
         data = PanelData(pool, [found.rows], found.items, found.raters, found.rater_of)
         if found.odd:
             notes.append("Each choice of an odd one counts as two judgements, one for each anchor.")
-        return data.updated(notes=tuple(notes))
+        return data.updated(notes=tuple(dict.fromkeys(notes)))
 
     def _from_arrays(self, arrays: list[NDArray[Any]], notes: list[str]) -> Answers:
         for array in arrays:
@@ -88,16 +73,8 @@ class TripletJudgements(Reader):
         convention = self.convention or "anchor-closer-farther"
         if self.convention is None:
             notes.append("The columns were read as anchor, closer, farther; see convention=.")
-        items, rows = self._numbered(ids[:, CONVENTIONS[convention]])
+        items, rows = self.numbered(ids[:, CONVENTIONS[convention]])
         return Answers(items, rows.astype(np.uint32), convention.startswith("odd"))
-
-    def _numbered(self, ids: NDArray[Any]) -> tuple[Names, NDArray[Any]]:
-        """Numbers from 0 are positions; any others, as from R or MATLAB, are names."""
-        named = len(self.items) if isinstance(self.items, Sequence | np.ndarray) else 0
-        if ids.max() < named or (ids.min() == 0 and ids.max() < ids.size):
-            return self.names(range(max(named, int(ids.max()) + 1))), ids
-        used = np.unique(ids)
-        return self.names([str(int(number)) for number in used]), np.searchsorted(used, ids)
 
 
 def _both_anchors(n: int, choices: NDArray[Any]) -> Triplets:

@@ -26,7 +26,7 @@ MAX_JOBS = 1_000_000
 
 _LISTS_BY_NATURE = ("path", "items", "missing", "columns", "features")
 """The options of an input whose lists do not multiply it."""
-_READING = ("columns", "missing", "delimiter", "decimal", "encoding", "sheet")
+_READING = ("columns", "missing", "delimiter", "decimal", "encoding", "sheet", "header")
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,8 @@ def run(
         threads: How many cores the workers share; by default, all. With a `scheduler`, how many
             each job uses; by default, one.
         scheduler: The address of a dask scheduler, a cluster or a `Client`, to run the jobs there.
-        dry_run: Check the study and say which jobs are left, but run and write nothing.
+        dry_run: Check the study, read its data and say which jobs are left, but run none and
+            write nothing.
         force: Run the finished jobs again too.
 
     >>> from tempfile import TemporaryDirectory
@@ -76,6 +77,7 @@ def run(
         planned = plan(document, specified)
         record = _record(document, specified.title or stem or "Study", planned)
         if dry_run:
+            _read_untried(planned, store, force)
             return Results(store, record, frozenset() if force else _done(planned, store))
         client = None if scheduler is None else stack.enter_context(cluster.connected(scheduler))
         stack.enter_context(store.claimed())
@@ -174,6 +176,13 @@ def _record(document: Document, title: str, planned: Plan) -> dict[str, Any]:
             for job in planned.jobs
         ],
     }
+
+
+def _read_untried(planned: Plan, store: Store, force: bool) -> None:
+    """Reads each input that no run has yet reported on, since only that shows a wrong role."""
+    for index, job in {job.input: job for job in reversed(planned.jobs)}.items():
+        if index is not None and (force or not store.get(job.key)):
+            planned.inputs[index].load()
 
 
 def _done(planned: Plan, store: Store) -> frozenset[str]:

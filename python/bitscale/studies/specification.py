@@ -47,7 +47,7 @@ class Component(_Part):
 
 
 class DataSet(_Part):
-    """A data set. Other keys are options of `bitscale.load`, such as metric or columns."""
+    """A data set. Other keys are options of `bitscale.load`, such as layout or columns."""
 
     path: _several(Text)  # type: ignore[valid-type]
     """A file, several that are read as one, or a bundled name: ekman or miller-nicely."""

@@ -1,0 +1,233 @@
+"""Tables with a row for each rating, or for each trial of an identification task."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from bitscale.errors import BitscaleError
+from bitscale.sources.cells import MISSING, folded, is_word
+from bitscale.sources.coded import Coded, in_order_of_appearance, joined
+from bitscale.sources.reading import PAIR_LAYOUTS
+from bitscale.sources.records import Ratings
+from bitscale.sources.roles.matrices import name_column
+from bitscale.sources.tables.headers import RATER_HEADERS, is_bookkeeping
+from bitscale.sources.tables.table import Body, Table, raters_of
+
+_MOST_SEARCHED = 50
+_NO_ITEM = ("NA", "NaN", "nan", "null", "NULL", "None", "N/A", "n/a")
+_STEMS: tuple[str, ...] = (
+    "item",
+    "stimulus",
+    "stim",
+    "word",
+    "object",
+    "image",
+    "concept",
+    "sample",
+    "var",
+    "id",
+)
+_STEMS += ("node", "vertex")
+
+
+def numbered_headers(number: int) -> tuple[str, ...]:
+    """Names such as item1 and stimulus_a, for the item in this place of a pair or a triplet."""
+    return tuple(stem + end for stem in _STEMS for end in (str(number), "abc"[number - 1]))
+
+
+_RATINGS = {
+    "first": (
+        "first",
+        "left",
+        *numbered_headers(1),
+        "from",
+        "source",
+        "row",
+        "i",
+        "a",
+        "src",
+        "fromnodeid",
+    ),
+    "second": (
+        "second",
+        "right",
+        *numbered_headers(2),
+        "to",
+        "target",
+        "col",
+        "column",
+        "j",
+        "b",
+        "dst",
+        "tonodeid",
+    ),
+    "value": (
+        *("value", "rating", "similarity", "dissimilarity", "distance", "score", "sim", "dist"),
+        *("judgement", "judgment", "response", "weight", "count", "freq", "answer", "rank"),
+    ),
+    "rater": RATER_HEADERS,
+    "ignore": (),
+}
+_COUNTS = {
+    "first": ("stimulus", "presented", "spoken", "true", "actual", "target", *_RATINGS["first"]),
+    "second": ("response", "responded", "heard", "predicted", "answer", *_RATINGS["second"]),
+    "value": ("count", "n", "freq", "frequency", "value", "trials"),
+    "rater": RATER_HEADERS,
+    "ignore": (),
+}
+
+
+def rating_columns(table: Table, counted: bool, edges: bool) -> dict[str, list[int]]:
+    """The columns of each role, or nothing if the table is not a list of pairs."""
+    mapped = table.reader.columns or {}
+    one_row = not table.height and len(set(map(is_word, table.first))) == 1 and not edges
+    if not mapped and (table.width < 2 or one_row or name_column(table) is not None):
+        return {}
+    roles = table.roles(_COUNTS if counted else _RATINGS)
+    if not ("first" in roles and "second" in roles):
+        if {"first", "second"} & set(mapped):
+            raise table.unmapped("the two items", "first second value")
+        roles = {role: at for role, at in roles.items() if role not in ("first", "second")}
+        ends = _item_columns(table, _free(table, roles), edges)
+        if not ends and "rater" in roles and "rater" not in mapped:
+            # In a search of sequences, the subject is the second item.
+            ends = _item_columns(table, sorted(_free(table, roles) + roles.pop("rater")), edges)
+        if not ends:
+            if not mapped:
+                return {}
+            raise table.unmapped("the two items", "first second value", PAIR_LAYOUTS)
+        roles["first"], roles["second"] = ends[:1], ends[1:]
+    if "value" not in roles:
+        roles |= _value_column(table, roles, optional=counted or edges)
+    for at in filter(table.holds_words, roles.get("value", ())):
+        example = next(filter(is_word, table.body(False).text(at).names[1:]), "")
+        raise BitscaleError(
+            f'{table.name}: column "{table.first[at]}" holds words such as "{example[:60]}". '
+            "Write each answer as its number on the scale; or if another column has the ratings, "
+            "name it (--column value=NAME)."
+        )
+    return roles
+
+
+def ratings_in(
+    tables: Sequence[Table], columns: Sequence[dict[str, list[int]]], notes: list[str]
+) -> Ratings:
+    """The rows of all the tables. Several columns of values are one a rater."""
+    bodies, ends, values, raters = [], [], [], list[Coded | None]()
+    for table, roles in zip(tables, columns, strict=True):
+        items, who, rated = (
+            roles["first"] + roles["second"],
+            roles.get("rater", []),
+            roles.get("value", []),
+        )
+        body = table.body(_has_header(table, roles))
+        if not body.header and "first" not in (table.reader.columns or ()):
+            items.sort()
+        notes.append(body.account({"items": items, "values": rated, "raters": who}))
+        body = _trials(body.without_footer(0, notes), items, notes)
+        pair = [body.required(at, "item") for at in items]
+        rater = body.required(who[0], "rater") if who else None
+        numbers = body.numbers(rated) if rated else np.ones((len(body), 1))
+        for at in range(numbers.shape[1]):
+            if numbers.shape[1] > 1 and not who:
+                rater = Coded(np.zeros(len(body), np.int8), [body.title(rated[at])])
+            bodies.append(body)
+            ends.append(pair)
+            values.append(numbers[:, at])
+            raters.append(rater)
+    rows, names = in_order_of_appearance(ends, notes)
+    return Ratings(names, rows[0], rows[1], np.concatenate(values), *raters_of(raters, bodies))
+
+
+def _free(table: Table, roles: dict[str, list[int]]) -> list[int]:
+    taken = {at for columns in roles.values() for at in columns}
+    return [at for at in range(table.width) if at not in taken]
+
+
+def _item_columns(table: Table, free: list[int], edges: bool) -> list[int]:
+    """The two columns that draw on one set of names, or nothing."""
+    body, short = table.body(False), table.width <= 3
+    ends = [at for at in free[:_MOST_SEARCHED] if table.holds_words(at)]
+
+    def overlaps(at: int, others: Sequence[int]) -> bool:
+        own = set(body.text(at).names) - MISSING
+        return any(not own.isdisjoint(body.text(other).names) for other in others if other != at)
+
+    if len(ends) > 2 or (not short and table.width >= len(body)):
+        ends = [at for at in ends if overlaps(at, ends)]
+    if len(ends) == 2:
+        return ends
+    if not short or free[:2] != [0, 1]:
+        return []
+    whole = all(text.isdecimal() for text in table.column(0) + table.column(1))
+    if edges:
+        square = len(body) == table.width and not table.holds_words(0)
+        return [0, 1] if not square and (whole or table.width == 2) else []
+    return [0, 1] if whole and table.width == 3 and table.height > 4 and overlaps(0, [1]) else []
+
+
+def _value_column(
+    table: Table, roles: dict[str, list[int]], optional: bool
+) -> dict[str, list[int]]:
+    """The only column of numbers that is no id, counter or time, under its role."""
+    body, last = table.body(False), max(roles["first"] + roles["second"])
+    numeric = [
+        at
+        for at in _free(table, roles)
+        if (table.first[at] or at == table.width - 1) and any(table.column(at) or table.first[at:])
+        if not (table.holds_words(at) or is_bookkeeping(table.first[at]))
+        # Ranks may count up too, but then they follow the pair and nothing else does.
+        if (table.width == 3 and at > last) or not body.counts_rows(at)
+    ]
+    if len(numeric) == 1 and (not optional or table.width == 3):
+        return {"value": numeric}
+    if optional:
+        return {}
+    if not numeric:
+        raise BitscaleError(
+            f"{table.name} has no column of ratings: ids, counters and times are not used. "
+            f"{table.seen()} Write each answer as a number, in a column called rating or named "
+            "with --column value=NAME."
+        )
+    raise table.unmapped("the ratings", "value")
+
+
+def _trials(body: Body, items: list[int], notes: list[str]) -> Body:
+    """The rows that show a pair. A log also has rows for its other screens."""
+    cells = [body.text(at) for at in items]
+    if MISSING.isdisjoint(cells[0].names) and cells[0].codes.min() >= 0:
+        return body
+    (first, second), names = joined(cells)
+    idle = (first == second) & ~Coded(first, names).holding(lambda name: name not in _NO_ITEM)
+    if idle.all():
+        raise body.table.unmapped("the two items", "first second value")
+    if idle.any():
+        notes.append(f"{body.table.name}: rows with no items were left out: {idle.sum():,}.")
+    return body.where(~idle)
+
+
+def _has_header(table: Table, roles: dict[str, list[int]]) -> bool:
+    texts = [table.first[at] for at in roles.get("value", ())]
+    if table.headed or any(is_word(x) and x not in table.reader.missing_codes for x in texts):
+        return True
+    ends = roles["first"] + roles["second"]
+    firsts, seen = [table.first[at] for at in ends], {x for at in ends for x in table.column(at)}
+    if not table.height or not seen.isdisjoint(firsts):
+        return False
+    known = {name for name in (*_COUNTS["first"], *_COUNTS["second"]) if len(name) > 1}
+    named = any(name in table.first for name in (table.reader.columns or {}).values() if name)
+    if named or all(folded(name) in known for name in firsts):
+        return True
+    if texts or not all(map(is_word, firsts)):
+        return False
+    # With no values to tell by, a header is two words that are no item's name, nor like one.
+    items = table.body(True, ragged=True).block(ends).names
+    return {*map(_form, firsts)}.isdisjoint(map(_form, items))
+
+
+def _form(name: str) -> str:
+    """What n1 shares with n2, and a with b."""
+    return "" if len(name) == 1 and name.isalpha() else re.sub(r"\d+", "0", name)
