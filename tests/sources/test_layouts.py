@@ -177,3 +177,12 @@ def test_score_reads_long_sorts_as_labels(saved):
     words = ["score", str(saved(lines())), "-k", "sorts", "--layout", "pile-lines"]
     output = CliRunner().invoke(main, [*words, "--labels", str(labels)]).output
     assert all(word in output for word in ("s0", "s1", "UTF-16", "group of its own"))
+
+
+@pytest.mark.parametrize("file", ["pile_columns.csv", "pile_ticks.csv", "stacked_matrices.csv"])
+def test_remarks_and_a_markdown_fence_are_left_out(saved, file):
+    case, (header, *rows) = CASES[file], (FOLDER / file).read_text().splitlines()
+    text = "\n".join(["```csv", f"{header},Remarks", *(f"{row},seen" for row in rows), "```"])
+    assert_groups_are_closest(
+        bs.load(saved(text), case["kind"], layout=case["layout"]), case["groups"]
+    )

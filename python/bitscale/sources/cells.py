@@ -21,8 +21,8 @@ FAILED_FORMULAS = frozenset(
 REMARKS = frozenset({"remark", "remarks", "comment", "comments", "note", "notes", "description"})
 """Names of columns that hold no data."""
 TOTALS = frozenset({"total", "totals", "grandtotal", "subtotal", "sum", "mean", "average"})
-COMMENT = r"[#%]+( |$)"
-"""How a line of comment starts."""
+COMMENT = r"[#%]+( |$)|```"
+"""How a line of comment starts, or the fence around a table copied from Markdown."""
 
 _WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "\N{INFINITY}": math.inf}
 _WORDS |= dict.fromkeys(("nan", "-nan", "+nan"), math.nan)

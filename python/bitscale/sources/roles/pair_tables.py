@@ -132,7 +132,11 @@ def _blocks(table: Table) -> list[tuple[str, Table]]:
     codes, names = body.text(who).filled_down()
     starts = np.flatnonzero(np.diff(codes, prepend=-2))
     by_rater = 1 < len(starts) == len(names) and np.diff(starts, append=len(body)).min() > 1
-    kept = [at for at in range(table.width) if at not in roles.get("ignore", ())]
+    kept = [
+        at
+        for at in range(table.width)
+        if at not in roles.get("ignore", ()) and not table.holds_remarks(at)
+    ]
     if by_rater or "rater" in roles:
         table = table.narrowed([at for at in kept if at != who])
         groups = {name: body.rows[codes == at] for at, name in enumerate(names)}

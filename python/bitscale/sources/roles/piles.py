@@ -93,7 +93,7 @@ def _rows(table: Table, notes: list[str]) -> Piles:
     body = table.body(bool(known) or (lone.all() and uses[1:].max() > 1), ragged=True)
     if not body.header:
         roles = {role: at for role, at in roles.items() if role in (table.reader.columns or ())}
-    rest = [at for at in range(table.width) if not any(at in each for each in roles.values())]
+    rest = [at for at in table.without_role(roles) if not (body.header and table.holds_remarks(at))]
     if "sorter" not in roles and "pile" not in roles and rest:
         alone = len(body.text(rest[0]).names) == len(body)
         roles["pile" if alone else "sorter"] = [rest.pop(0)]
@@ -138,7 +138,11 @@ def _lines(table: Table, notes: list[str]) -> Piles:
 def _columns(table: Table, notes: list[str]) -> Piles:
     roles = table.roles({"sorter": RATER_HEADERS, "ignore": ()})
     body = table.body(True, ragged=True)
-    rest = [at for at in range(table.width) if not any(at in each for each in roles.values())]
+    rest = table.without_role(roles)
+    # A pile may well be called Notes, but its cards do not repeat.
+    last = body.text(table.width - 1)
+    if table.holds_remarks(table.width - 1) and len(last.names) < (last.codes >= 0).sum():
+        rest = [at for at in rest if at < table.width - 1]
     notes.append(body.account({"sorters": roles.get("sorter", []), "piles": rest}))
     codes, cards = body.block(rest)
     rows, pile = np.divmod(filled := np.flatnonzero(codes >= 0), max(1, len(rest)))
@@ -151,7 +155,7 @@ def _columns(table: Table, notes: list[str]) -> Piles:
 
 def _ticks(table: Table, notes: list[str]) -> Piles:
     roles, body = table.roles(_ROLES), table.body(True)
-    rest = [at for at in range(table.width) if not any(at in each for each in roles.values())]
+    rest = [at for at in table.without_role(roles) if not (body.header and table.holds_remarks(at))]
     for role in ("sorter", "pile"):
         if role not in roles and rest and None in map(tick, body.labels(rest[:1]).names):
             once = len(body.text(rest[0]).names) == len(body) and "pile" not in roles

@@ -91,10 +91,12 @@ def rating_columns(table: Table, counted: bool, edges: bool) -> dict[str, list[i
         if {"first", "second"} & set(mapped):
             raise table.unmapped("the two items", "first second value")
         roles = {role: at for role, at in roles.items() if role not in ("first", "second")}
-        ends = _item_columns(table, _free(table, roles), edges)
+        ends = _item_columns(table, table.without_role(roles), edges)
         if not ends and "rater" in roles and "rater" not in mapped:
             # In a search of sequences, the subject is the second item.
-            ends = _item_columns(table, sorted(_free(table, roles) + roles.pop("rater")), edges)
+            ends = _item_columns(
+                table, sorted(table.without_role(roles) + roles.pop("rater")), edges
+            )
         if not ends:
             if not mapped:
                 return {}
@@ -142,11 +144,6 @@ def ratings_in(
     return Ratings(names, rows[0], rows[1], np.concatenate(values), *raters_of(raters, bodies))
 
 
-def _free(table: Table, roles: dict[str, list[int]]) -> list[int]:
-    taken = {at for columns in roles.values() for at in columns}
-    return [at for at in range(table.width) if at not in taken]
-
-
 def _item_columns(table: Table, free: list[int], edges: bool) -> list[int]:
     """The two columns that draw on one set of names, or nothing."""
     body, short = table.body(False), table.width <= 3
@@ -176,7 +173,7 @@ def _value_column(
     body, last = table.body(False), max(roles["first"] + roles["second"])
     numeric = [
         at
-        for at in _free(table, roles)
+        for at in table.without_role(roles)
         if (table.first[at] or at == table.width - 1) and any(table.column(at) or table.first[at:])
         if not (table.holds_words(at) or is_bookkeeping(table.first[at]))
         # Ranks may count up too, but then they follow the pair and nothing else does.

@@ -59,7 +59,7 @@ def _filled_rows(sheet: Sheet) -> Integers:
     """The rows that hold something other than a comment."""
     grid = sheet.grid
     filled = grid.extents > 0
-    comments = grid.marked("#%")
+    comments = grid.marked("#%`")
     if len(comments) and sheet.delimiter and not sheet.named_rows:
         comments = comments[grid.text(comments, [0]).holding(re.compile(COMMENT).match)]
         filled[comments] = False

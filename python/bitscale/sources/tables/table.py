@@ -14,6 +14,7 @@ from bitscale.arrays import Floats, Integers
 from bitscale.errors import BitscaleError, listing, unknown_name
 from bitscale.sources.cells import (
     MISSING,
+    REMARKS,
     TOTALS,
     as_number,
     as_text,
@@ -121,6 +122,16 @@ class Table:
                 found[role] = [at]
                 taken.append(at)
         return found
+
+    def without_role(self, roles: Mapping[str, Sequence[int]]) -> list[int]:
+        """The columns that have none of these `roles`."""
+        taken = {at for columns in roles.values() for at in columns}
+        return [at for at in range(self.width) if at not in taken]
+
+    def holds_remarks(self, at: int) -> bool:
+        """Whether a column at the end is headed as remarks are, and holds no numbers."""
+        last = at == self.width - 1 and folded(self.first[at]) in REMARKS
+        return last and all(is_word(text) for text in self.column(at) if text)
 
     def narrowed(self, kept: Sequence[int]) -> Table:
         """The table of only these columns, in this order."""
