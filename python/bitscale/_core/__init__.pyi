@@ -1,4 +1,5 @@
 from . import codes as codes
+from . import network as network
 from . import ordering as ordering
 from . import priors as priors
 from . import rational as rational

@@ -12,8 +12,8 @@ from bitscale.analysis.binding import bind
 from bitscale.analysis.optimum import optimum
 from bitscale.analysis.policy import GAP, MARGIN_BITS, Decision, errors_against_a_line
 from bitscale.analysis.significance import find_structure
-from bitscale.arrays import Integers, in_safe_range, members, renumbered
-from bitscale.data import Data
+from bitscale.arrays import Floats, Integers, in_safe_range, members, renumbered
+from bitscale.data import Data, Pairs
 from bitscale.data.nulls.base import LEVEL
 from bitscale.plugins import Budget
 
@@ -40,6 +40,10 @@ def cuts_a_continuum(data: Data, labels: Integers) -> bool:
     if (errors := errors_against_a_line(data, labels)) <= GAP:
         return False
     chosen = data.order[runtime.generator(0).permutation(data.n_items)[:_MOST_MAPPED]]
+    if data.points is None and data.message.is_sparse:
+        chosen = _neighbouring_groups(data, labels)
+        if len(data.take(chosen).ordering.links()[0]) < 2 * len(chosen):
+            return False  # Too sparse for a map, so only the groups predict anything.
     part, labels = data.arranged(chosen), renumbered(labels[chosen])[None]
     if not part.has_ordering:
         part = Data(part.ordering).updated(order=part.order)
@@ -59,6 +63,17 @@ def cuts_a_continuum(data: Data, labels: Integers) -> bool:
     return bool(on_map.one_group_bits - min(on_its_own, on_map.bits(labels)[0]) < -math.log2(LEVEL))
 
 
+def _neighbouring_groups(data: Data, labels: Integers) -> Integers:
+    """Members of the two groups that share the most pairs, which a random sample would lack."""
+    place, (first, second) = np.argsort(data.order), data.message.pairs().ends()
+    own = renumbered(labels[data.order])[place]
+    low, high = np.minimum(own[first], own[second]), np.maximum(own[first], own[second])
+    keys, counts = np.unique((low * data.n_items + high)[low < high], return_counts=True)
+    groups = divmod(keys[counts.argmax()], data.n_items) if len(keys) else (0, 1)
+    shuffled = data.order[runtime.generator(0).permutation(data.n_items)]
+    return np.concatenate([shuffled[own[shuffled] == g][: _MOST_MAPPED // 2] for g in groups])
+
+
 def exemplars_of(data: Data, labels: Integers) -> Integers:
     """For each group, the position of the item that is on average closest to the others."""
     place, rng = np.argsort(data.order), runtime.generator(0)
@@ -67,6 +82,10 @@ def exemplars_of(data: Data, labels: Integers) -> Integers:
         points = in_safe_range(data.points)
         squares = (np.square(points[g] - points[g].mean(axis=0)).sum(axis=1) for g in groups)
         return np.array([group[each.argmin()] for group, each in zip(groups, squares, strict=True)])
+    if data.message.is_sparse:
+        ends, values = _within(data.message.pairs(), labels)
+        closeness = np.bincount(ends, 1 - values, data.n_items).round(9)
+        return np.array([group[closeness[group].argmax()] for group in groups])
     groups = [
         g if len(g) <= _MOST_COMPARED else rng.permutation(g)[:_MOST_COMPARED] for g in groups
     ]
@@ -75,12 +94,17 @@ def exemplars_of(data: Data, labels: Integers) -> Integers:
     batch_of = np.cumsum([len(group) for group in groups]) // _MOST_COMPARED
     for batch in np.unique(batch_of):
         chosen = everyone[batch_of[labels[everyone]] == batch]
-        pairs, own = data.take(chosen).message.pairs(), labels[chosen]
-        first, second = pairs.ends()
-        inside = own[first] == own[second]
-        ends, values = np.append(first[inside], second[inside]), np.tile(pairs.values[inside], 2)
+        own = labels[chosen]
+        ends, values = _within(data.take(chosen).message.pairs(), own)
         # One middling value more, so that an item with few pairs does not win by luck.
         totals, counts = (np.bincount(ends, each, len(chosen)) for each in (values, None))
         order = np.lexsort((((totals + 0.5) / (counts + 1)).round(12), own))
         found += chosen[order[np.unique(own[order], return_index=True)[1]]].tolist()
     return np.array(found)
+
+
+def _within(pairs: Pairs, labels: Integers) -> tuple[Integers, Floats]:
+    """Each end of each pair that lies within a group, and the pair's dissimilarity."""
+    first, second = pairs.ends()
+    inside = labels[first] == labels[second]
+    return np.append(first[inside], second[inside]), np.tile(pairs.values[inside], 2)

@@ -255,9 +255,8 @@ def _standing(entry: tuple[Spec, Optimum]) -> float:
 
 
 def split_disconnected(data: Data, decision: Decision, budget: Budget) -> Decision:
-    """Splits each group into the parts that observed pairs connect."""
-    ends = None if data.points is not None else data.message.observed_pairs()
-    if ends is None:
+    """Splits each group into the parts that the data's `connections` hold together."""
+    if (ends := data.connections()) is None:
         return decision
     labels, n = decision.labels, data.n_items
     inside = labels[ends[0]] == labels[ends[1]]
@@ -269,7 +268,7 @@ def split_disconnected(data: Data, decision: Decision, budget: Budget) -> Decisi
         in_name_order = group[np.argsort(place[group])]
         main = np.bincount(own := renumbered(parts[in_name_order])).argmax()
         apart += [data.items[item] for item in in_name_order[own != main]]
-    note = f"Never compared with the rest of their group, and so kept apart: {listing(apart, 10)}."
+    note = f"{data.unconnected} the rest of their group, and so kept apart: {listing(apart, 10)}."
     return decision.overruled(parts, note)
 
 

@@ -79,12 +79,13 @@ def find_structure(data: Data, labels: Integers | None = None) -> Test:
         if not bounded and not drawing.affords(min(4 * size, data.n_items)):
             break
     assert drawing is not None
-    return drawing.run(int(np.clip(_MOST_WORK // drawing.cost, 999, 9999)))
+    return drawing.run(int(np.clip(_MOST_WORK // drawing.cost, 199, 9999)))
 
 
 def _samples(data: Data) -> Iterator[tuple[int, Integers, Null]]:
     """Ever larger samples of the items and at last all of them, each with its null."""
-    n, size = data.n_items, _FIRST_SAMPLE
+    n = data.n_items
+    size = n if data.points is None and data.message.is_sparse else _FIRST_SAMPLE
     shuffled = data.order[runtime.generator(0).permutation(n)] if n > 1.5 * size else data.order
     while n > 1.5 * size:
         yield size, shuffled[:size], data.null_among(shuffled[:size])

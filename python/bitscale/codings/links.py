@@ -46,9 +46,7 @@ class _Density(OrderingObjective):
     def weights(self, ordering: Ordering) -> Ordering:
         self._links = t = ordering.n_pairs - ordering.n_farthest
         self._shared = math.log2(t + 1) - float(log2_choose(self.n_pairs, t)[0])
-        ranks = ordering.ranks.copy()
-        np.putmask(ranks, (ranks > 0) & (ranks <= 2 * t), t + 1)
-        return Ordering(ordering.n_items, ranks, ordering.n_pairs)
+        return ordering.linked()
 
     def price(self, within: Floats, errors: Floats) -> Floats:
         p, t = self.n_pairs, self._links

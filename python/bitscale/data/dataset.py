@@ -54,6 +54,7 @@ class Data:
         distances: Condensed distances, if their sizes mean something.
         raters: The sorters or raters, if the data keeps them apart.
         rater_noun: What one of the `raters` is called.
+        unconnected: How items that `connections` do not reach stand to the rest of their group.
         judged: Whether people judged the similarities, so that even a continuum is cut.
         null_name: What an overridden `null` draws, to follow "stronger than".
     """
@@ -67,6 +68,7 @@ class Data:
     distances: NDArray[np.float32] | None = None
     raters: tuple[str, ...] = ()
     rater_noun = "rater"
+    unconnected = "Never compared with"
     judged = True
     null_name = "the source's null"
     _frozen = False
@@ -142,6 +144,10 @@ class Data:
         labels = None if self.points is not None else self.message.stated()
         note = "The data says nothing but that these items belong together."
         return None if labels is None else Stated(labels, note)
+
+    def connections(self) -> tuple[NDArray[Any], NDArray[Any]] | None:
+        """The two ends of the pairs that may hold a group together; `None` if any may."""
+        return None if self.points is not None else self.message.observed_pairs()
 
     def copies(self) -> Integers | None:
         """For each item, the first that it duplicates; `None` if there are no duplicates.

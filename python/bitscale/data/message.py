@@ -53,10 +53,12 @@ class Message(Protocol):
     Attributes:
         n_items: The number of items.
         is_anchored: Whether the two pairs of every comparison share an item.
+        is_sparse: Whether it holds so few of the pairs that a sample of the items shows nothing.
     """
 
     n_items: int
     is_anchored: bool = False
+    is_sparse: bool = False
 
     @property
     def raw_bits(self) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,6 +21,14 @@ MAX_ITEMS = 65_536
 """Doubled ranks must fit 32 bits. With both directions kept, the limit is half of this."""
 
 _RANKED_IN_PLACE = [np.dtype(name) for name in ("f8", "f4", "i8", "i4", "u4")]
+
+
+class Present(NamedTuple):
+    """The two items of each pair that has a value of its own, and twice its midrank."""
+
+    first: Integers
+    second: Integers
+    ranks: Ranks
 
 
 class Ordering(PairSums, Message):
@@ -73,6 +81,11 @@ class Ordering(PairSums, Message):
     def raw_bits(self) -> int:
         """The length of the message as it stands: one bit for each two pairs."""
         return self.n_pairs * (self.n_pairs - 1) // 2
+
+    @property
+    def n_directions(self) -> int:
+        """2 if both directions of the pairs are kept, and otherwise 1."""
+        return len(self.ranks)
 
     @property
     def n_missing(self) -> int:
@@ -174,9 +187,31 @@ class Ordering(PairSums, Message):
         found = (self.cliques(t) for t in levels[-3:] if n <= 4 * t and t < self.n_pairs)
         return [labels for labels in found if labels is not None]
 
+    def present(self) -> Present:
+        """The observed pairs of an ordering that keeps one direction."""
+        positions = np.flatnonzero(self.ranks[0])
+        return Present(*pair_ends(self.n_items, positions), self.ranks[0, positions])
+
+    def with_values(self, values: Floats) -> Ordering:
+        """The ordering of new dissimilarities for the pairs that are `present`."""
+        spread = np.zeros(self.ranks.shape)
+        spread[self.ranks > 0] = values
+        return self.revalued(spread)
+
+    def links(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The two ends of each pair that is more similar than the least similar value."""
+        t = self.n_pairs - self.n_farthest
+        return pair_ends(self.n_items, np.nonzero((self.ranks > 0) & (self.ranks <= 2 * t))[1])
+
+    def linked(self) -> Ordering:
+        """The ordering in which all `links` tie."""
+        t, ranks = self.n_pairs - self.n_farthest, self.ranks.copy()
+        np.putmask(ranks, (ranks > 0) & (ranks <= 2 * t), t + 1)
+        return Ordering(self.n_items, ranks, self.n_pairs)
+
     def symmetrized(self) -> Ordering:
         """The ordering with the two directions of each pair averaged."""
-        return self if len(self.ranks) == 1 else Ordering.of(self.condensed())
+        return self if self.n_directions == 1 else Ordering.of(self.condensed())
 
     def condensed(self) -> Floats:
         """Each pair's midrank, with the two directions averaged and NaN where it is missing."""

@@ -3,6 +3,7 @@
 mod arrays;
 mod call;
 mod codes;
+mod network;
 mod ordering;
 mod priors;
 mod rational;
@@ -40,8 +41,9 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(require_memory, module)?)?;
     module.add_function(wrap_pyfunction!(simd_levels, module)?)?;
     module.add_function(wrap_pyfunction!(use_simd, module)?)?;
-    let parts: [(&str, Register); 8] = [
+    let parts: [(&str, Register); 9] = [
         ("codes", codes::register),
+        ("network", network::register),
         ("ordering", ordering::register),
         ("priors", priors::register),
         ("rational", rational::register),

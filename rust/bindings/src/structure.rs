@@ -72,6 +72,11 @@ impl Graph {
         Ok(values.into_pyarray(py))
     }
 
+    /// The number of triangles.
+    fn triangles(&self, py: Python<'_>) -> PyResult<f64> {
+        native(py, 1, |_| Ok(self.0.triangles(&vec![1.; self.0.ends.len()])))
+    }
+
     /// The item effects, residuals and interaction of doubled midranks, on their latent scale.
     fn fit<'py>(
         &self,

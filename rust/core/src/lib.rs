@@ -18,6 +18,7 @@ pub mod kt;
 pub mod labels;
 pub mod local;
 pub mod matrix;
+pub mod network;
 pub mod ranking;
 pub mod scoring;
 pub mod stirling;

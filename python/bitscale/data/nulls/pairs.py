@@ -10,7 +10,6 @@ import numpy as np
 
 from bitscale import _core
 from bitscale.arrays import Floats, Integers
-from bitscale.data.condensed import pair_ends
 from bitscale.data.nulls.base import LEVEL, NativeNull, Rival, chance_of_saving
 from bitscale.data.nulls.vectors import RandomVectors
 
@@ -63,7 +62,7 @@ class ShuffledPairs(NativeNull):
             saved = (math.lgamma(p + 1) - math.lgamma(w + 1) - math.lgamma(p - w + 1)) / math.log(2)
             partition_bits = 1 + min(partition_bits, _shape_bits(np.bincount(labels)))
         elif ordering.mostly_tied:
-            saved = self._saved_on_links(labels, int(within[0]))
+            saved = saved_on_links(ordering, labels)
         elif (saved := ordering.saved_bits(within, errors)[0]) > partition_bits:
             # The bound is for plain shuffling. It stands if item effects do not explain it.
             beyond = self._saved_on_residuals(labels)
@@ -76,11 +75,9 @@ class ShuffledPairs(NativeNull):
     @cached_property
     def fit(self) -> Fit:
         """The item effects, with the two directions of a pair averaged."""
-        ordering = self.message.symmetrized()
-        positions = np.flatnonzero(ordering.ranks[0])
-        first, second = pair_ends(ordering.n_items, positions)
-        graph = _core.structure.Graph(ordering.n_items, first, second)
-        return Fit(first, second, graph, *graph.fit(ordering.ranks[0, positions]))
+        first, second, ranks = self.message.symmetrized().present()
+        graph = _core.structure.Graph(self.message.n_items, first, second)
+        return Fit(first, second, graph, *graph.fit(ranks))
 
     @cached_property
     def _vectors(self) -> RandomVectors | None:
@@ -92,33 +89,32 @@ class ShuffledPairs(NativeNull):
         ordering = self.message.symmetrized()
         if ordering.n_pairs > _MOST_FITTED or not (fit := self.fit).residuals.any():
             return 0.0
-        values = np.zeros(ordering.ranks.shape)
-        values[ordering.ranks > 0] = -fit.residuals
-        left = ordering.revalued(values)
+        left = ordering.with_values(-fit.residuals)
         saved = float(left.saved_bits(*left.tally(labels[None]))[0])
         unexplained = np.square(fit.residuals - fit.interaction).sum()
         ratio = np.square(fit.residuals).sum() / max(unexplained, 1e-12)
         saved -= left.n_pairs / 2 * math.log2(ratio)
         return saved if self._vectors is None else saved * self._vectors.discount(labels)
 
-    def _saved_on_links(self, labels: Integers, within: int) -> float:
-        """Chernoff's bound on the links within groups, given each item's number of links."""
-        ordering = self.message
-        n, t = ordering.n_items, ordering.n_pairs - ordering.n_farthest
-        linked = np.nonzero((ordering.ranks > 0) & (ordering.ranks <= 2 * t))[1]
-        if not t or not 0 < within < ordering.n_pairs:
-            return 0.0
-        first, second = (labels[ends] for ends in pair_ends(n, linked))
-        sizes, volumes = np.bincount(labels), np.bincount(np.concatenate([first, second]))
-        # Pairs within groups may have been observed more often than the rest.
-        coverage = within / ordering.n_pairs * n * (n - 1) / (sizes * (sizes - 1)).sum()
-        expected = t * coverage * float(np.square(volumes / (2 * t)).sum())
-        inside, between = np.count_nonzero(first == second), ordering.n_pairs - within
-        if inside <= expected:
-            return 0.0
-        gaps, expected_gaps = between - (t - inside), between - (t - expected)
-        saved = within * divergence_bits(inside / within, expected / within)
-        return saved + between * divergence_bits(gaps / between, max(expected_gaps, 0.5) / between)
+
+def saved_on_links(ordering: Ordering, labels: Integers) -> float:
+    """Chernoff's bound on the links within groups, given each item's number of links."""
+    n, p, t = ordering.n_items, ordering.n_pairs, ordering.n_pairs - ordering.n_farthest
+    within = int(ordering.tally(labels[None])[0][0])
+    if not t or not 0 < within < p:
+        return 0.0
+    first, second = (labels[ends] for ends in ordering.links())
+    sizes = np.bincount(labels)
+    volumes = sum(np.bincount(ends, minlength=len(sizes)) for ends in (first, second))
+    # Pairs within groups may have been observed more often than the rest.
+    coverage = within / p * n * (n - 1) / (sizes * (sizes - 1)).sum()
+    expected = t * coverage * float(np.square(volumes / (2 * t)).sum())
+    inside, between = np.count_nonzero(first == second), p - within
+    if inside <= expected:
+        return 0.0
+    gaps, expected_gaps = between - (t - inside), between - (t - expected)
+    saved = within * divergence_bits(inside / within, expected / within)
+    return saved + between * divergence_bits(gaps / between, max(expected_gaps, 0.5) / between)
 
 
 def _shape_bits(sizes: Integers) -> float:

@@ -142,7 +142,7 @@ class ShuffledRatings(ShuffledPairs):
         """Each rater's pairs and centred means, with copies counted once; none if of no use."""
         if np.square(self.fit.effects).mean() > _LARGE_EFFECTS:
             return []
-        observed = np.flatnonzero(self.message.native[1])
+        observed = self.message.pairs().positions
         raters, positions, values = self._judgements()
         if not len(values):
             return []

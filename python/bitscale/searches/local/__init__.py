@@ -9,10 +9,11 @@ import numpy as np
 from bitscale import runtime
 from bitscale.arrays import Labels
 from bitscale.data import Data
+from bitscale.data.sparse import SparseOrdering
 from bitscale.errors import whole_number
 from bitscale.plugins import Budget, Objective
 from bitscale.searches import forms
-from bitscale.searches.local import climbing, growing
+from bitscale.searches.local import climbing, growing, multilevel
 from bitscale.searches.local.runs import Explorer
 
 
@@ -21,8 +22,8 @@ class Local:
     """Moves, merges, splits and restarts, from loose groupings to tight ones.
 
     A large data set is first searched on a sample, which then grows severalfold at a time, so
-    the cost is O(p). An objective with no rank form is climbed by batches of `bits`, unless it
-    proposes its own candidates.
+    the cost is O(p). Sparse pairs are searched as a network, by the Leiden method. An objective
+    with no rank form is climbed by batches of `bits`, unless it proposes its own candidates.
 
     Args:
         restarts: The most independent runs. Those too tight to win are skipped.
@@ -44,8 +45,10 @@ class Local:
         with runtime.task("Searching"):
             if objective.propose:
                 found = np.atleast_2d(objective.propose(rng, budget))
+            elif (form := objective.rank_form) and isinstance(form.message, SparseOrdering):
+                found = multilevel.search(explorer, form, form.message, data.order)
             # In large data the partition's own bits are too few to steer by, and need no tables.
-            elif (form := objective.rank_form) and (forms.size_form(form, n) or n > climbing.MOST):
+            elif form and (forms.size_form(form, n) or n > climbing.MOST):
                 found = growing.search(explorer, form, data.order)
             else:
                 found = climbing.search(explorer, objective, data)

@@ -23,7 +23,7 @@ LOOSEST_TILT = 1.2
 WORK_A_KICK = 100_000
 """In the core's units of work, which are about nanoseconds."""
 
-_UNPLACED = 2**32 - 1
+UNPLACED = 2**32 - 1
 
 
 class Found(NamedTuple):
@@ -82,7 +82,7 @@ class Explorer:
         Items are numbered by their place in `order`, here and in the result.
         """
         n, carried = len(order), carried or Found(np.empty((0, 0), np.uint32), [])
-        starts = np.full((len(carried.tilts) + len(tilts), n), _UNPLACED, np.uint32)
+        starts = np.full((len(carried.tilts) + len(tilts), n), UNPLACED, np.uint32)
         starts[: len(carried.tilts), : carried.labels.shape[1]] = carried.labels
         labels, reached = _core.search.explore(
             message.landscape(order),
