@@ -9,6 +9,7 @@ import numpy as np
 
 from bitscale import runtime
 from bitscale.analysis.binding import bind
+from bitscale.analysis.neighbourhoods import are_tiles
 from bitscale.analysis.optimum import optimum
 from bitscale.analysis.policy import GAP, MARGIN_BITS, Decision, errors_against_a_line
 from bitscale.analysis.significance import find_structure
@@ -39,11 +40,13 @@ def cuts_a_continuum(data: Data, labels: Integers) -> bool:
     """Whether one smooth cloud on a map describes the data in fewer bits than groups do."""
     if (errors := errors_against_a_line(data, labels)) <= GAP:
         return False
+    if data.points is None and data.has_ordering:
+        # Links, or a few ratings an item, are too little to draw a map from.
+        if data.ordering.mostly_tied:
+            return are_tiles(data.ordering, labels)
+        if data.ordering.is_sparse:
+            return not find_structure(data, labels).is_proof
     chosen = data.order[runtime.generator(0).permutation(data.n_items)[:_MOST_MAPPED]]
-    if data.points is None and data.message.is_sparse:
-        chosen = _neighbouring_groups(data, labels)
-        if len(data.take(chosen).ordering.links()[0]) < 2 * len(chosen):
-            return False  # Too sparse for a map, so only the groups predict anything.
     part, labels = data.arranged(chosen), renumbered(labels[chosen])[None]
     if not part.has_ordering:
         part = Data(part.ordering).updated(order=part.order)
@@ -54,24 +57,11 @@ def cuts_a_continuum(data: Data, labels: Integers) -> bool:
     on_map, ranked = bind(part, "spatial"), bind(part, "rank")
     # Among few items, the shortest cloud may be one that predicts nothing.
     cloud = min(on_map.objective.fixed_bits + on_map.one_group_bits, ranked.objective.fixed_bits)
-    for bound in (ranked, bind(part, "links")):
-        saved = cloud - bound.objective.fixed_bits - bound.bits(labels)[0]
-        # The cleaner the groups, the less of their lead can be the map's own waste.
-        if saved > MARGIN_BITS * min(1, errors):
-            return False
+    # The cleaner the groups, the less of their lead can be the map's own waste.
+    if cloud - ranked.objective.fixed_bits - ranked.bits(labels)[0] > MARGIN_BITS * min(1, errors):
+        return False
     on_its_own = optimum(part, "spatial", "local", runtime.generator(0), Budget()).bits[0]
     return bool(on_map.one_group_bits - min(on_its_own, on_map.bits(labels)[0]) < -math.log2(LEVEL))
-
-
-def _neighbouring_groups(data: Data, labels: Integers) -> Integers:
-    """Members of the two groups that share the most pairs, which a random sample would lack."""
-    place, (first, second) = np.argsort(data.order), data.message.pairs().ends()
-    own = renumbered(labels[data.order])[place]
-    low, high = np.minimum(own[first], own[second]), np.maximum(own[first], own[second])
-    keys, counts = np.unique((low * data.n_items + high)[low < high], return_counts=True)
-    groups = divmod(keys[counts.argmax()], data.n_items) if len(keys) else (0, 1)
-    shuffled = data.order[runtime.generator(0).permutation(data.n_items)]
-    return np.concatenate([shuffled[own[shuffled] == g][: _MOST_MAPPED // 2] for g in groups])
 
 
 def exemplars_of(data: Data, labels: Integers) -> Integers:

@@ -13,6 +13,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from bitscale.analysis.binding import bind
+from bitscale.analysis.neighbourhoods import are_tiles, connected_components, joined_tiles
 from bitscale.analysis.optimum import Optimum, in_order, optimum
 from bitscale.analysis.significance import Test, find_structure
 from bitscale.arrays import Integers, members, renumbered
@@ -169,10 +170,15 @@ def _judged(data: Data, decision: Decision, found: Optimum, known: Test | None) 
         labels = found.labels if is_cut else one_group
         return decision.overruled(labels, rule="weighed", has_groups=is_cut)
     test = known or find_structure(data, found.labels if is_cut else None)
-    if is_cut and test.significant:
-        return replace(decision, rule="tested", test=test, has_groups=True)
     rejected = Decision(found.labels, decision.coding, optimal=found.proven) if is_cut else None
-    return decision.overruled(one_group, rule="tested", test=test, rejected=rejected)
+    decision = replace(decision, rule="tested", test=test)
+    if not (is_cut and test.significant):
+        return decision.overruled(one_group, rejected=rejected)
+    if not data.judged and decision.coding == "links" and are_tiles(data.ordering, found.labels):
+        labels = joined_tiles(data.ordering, found.labels)
+        note = "Groups whose neighbourhoods run into one another were joined."
+        return decision.overruled(labels, note, has_groups=bool(labels.any()), rejected=rejected)
+    return replace(decision, has_groups=True)
 
 
 def _flawless(data: Data, decision: Decision, found: Integers) -> Decision:
@@ -270,11 +276,3 @@ def split_disconnected(data: Data, decision: Decision, budget: Budget) -> Decisi
         apart += [data.items[item] for item in in_name_order[own != main]]
     note = f"{data.unconnected} the rest of their group, and so kept apart: {listing(apart, 10)}."
     return decision.overruled(parts, note)
-
-
-def connected_components(n: int, first: Integers, second: Integers) -> Integers:
-    """A label for each of `n` items, shared by those that a chain of the pairs connects."""
-    from scipy.sparse import coo_array, csgraph
-
-    links = coo_array((np.ones(len(first), bool), (first, second)), (n, n))
-    return csgraph.connected_components(links, directed=False)[1]
