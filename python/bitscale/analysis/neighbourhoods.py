@@ -1,4 +1,4 @@
-"""Telling a graph's groups from the tiles into which `links` cuts a continuum's neighbourhoods."""
+"""What a graph's links say of its groups: which hang together, and which only tile a continuum."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ from bitscale.data import Ordering
 
 _SHARED_BORDER = 0.03
 """Tiles adjoin if they share this much of the smaller one's links. More would split one cloud."""
+_NEAREST = 10
+_FARTHEST_STRAY = 8
+"""A lone item joins a group that is at most this many links away."""
 
 
 def connected_components(n: int, first: NDArray[Any], second: NDArray[Any]) -> Integers:
@@ -23,13 +26,45 @@ def connected_components(n: int, first: NDArray[Any], second: NDArray[Any]) -> I
     return csgraph.connected_components(links, directed=False)[1]
 
 
+def with_strays_placed(labels: Integers, first: NDArray[Any], second: NDArray[Any]) -> Integers:
+    """The groups, with each lone item put in that to which it has most links, or the last such."""
+    labels, k = labels.copy(), int(labels.max()) + 1
+    alone = np.bincount(labels)[labels] == 1
+    if not alone.any():
+        return labels
+    items, others = np.append(first, second), np.append(second, first)
+    for _ in range(_FARTHEST_STRAY):
+        items, others = items[alone[items]].astype(np.int64), others[alone[items]]
+        keys, counts = np.unique((items * k + labels[others])[~alone[others]], return_counts=True)
+        strays, groups = np.divmod(keys[np.argsort(counts, kind="stable")[::-1]], k)
+        strays, most = np.unique(strays, return_index=True)
+        labels[strays], alone[strays] = groups[most], False
+    return labels
+
+
+def _neighbours(ordering: Ordering) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The ends of the links; if they are many and weighted, only of each item's strongest."""
+    ordering = ordering.symmetrized()
+    n, t = ordering.n_items, ordering.n_pairs - ordering.n_farthest
+    if t <= _NEAREST * n or ordering.n_closest == t:
+        return ordering.links()
+    first, second, ranks = ordering.present()
+    strongest_first = np.argsort(ranks, kind="stable")[:t]
+    ends = np.column_stack([first, second])[strongest_first].ravel()
+    by_item, degrees = np.argsort(ends, kind="stable"), np.bincount(ends)
+    place = np.arange(2 * t) - (np.cumsum(degrees) - degrees).repeat(degrees)
+    kept = np.zeros(len(ranks), bool)
+    kept[strongest_first[by_item[place < _NEAREST] // 2]] = True
+    return first[kept], second[kept]
+
+
 def are_tiles(ordering: Ordering, labels: Integers) -> bool:
     """Whether neighbourhoods straddle the groups' borders, as they do in a continuum.
 
     A link across a gap is a shortcut, whose ends share no more neighbours than chance gives them.
     A link between two tiles is in nearly as many triangles as a link within one.
     """
-    n, (first, second) = ordering.n_items, ordering.symmetrized().links()
+    n, (first, second) = ordering.n_items, _neighbours(ordering)
     inside = labels[first] == labels[second]
     crossing, sizes = np.count_nonzero(~inside), np.bincount(labels)
     if not _SHARED_BORDER * len(inside) < crossing < len(inside):
@@ -39,16 +74,24 @@ def are_tiles(ordering: Ordering, labels: Integers) -> bool:
         for kept in (slice(None), inside)
     )
     across = 2 * (every - within) / crossing
-    by_chance = 2 * (2 * len(inside) / n) * crossing / ((n * n - np.square(sizes).sum()) / 2)
-    return bool(across > max(2 * by_chance, within / (len(inside) - crossing)))
+    others = np.bincount(np.append(first, second)) - 1.0
+    by_density = 2 * (2 * len(inside) / n) * crossing / ((n * n - np.square(sizes).sum()) / 2)
+    by_degree = (others[first] * others[second])[~inside].mean() * (others * (others + 1)).sum()
+    by_chance = max(2 * by_density, 1.2 * by_degree / (2 * len(inside)) ** 2)
+    return bool(across > max(by_chance, within / (len(inside) - crossing)))
 
 
 def joined_tiles(ordering: Ordering, labels: Integers) -> Integers:
     """The groups, with all joined that share a long border."""
-    k, (first, second) = int(labels.max()) + 1, (labels[ends] for ends in ordering.links())
+    k, (first, second) = int(labels.max()) + 1, (labels[ends] for ends in _neighbours(ordering))
     volumes = np.bincount(first, minlength=k) + np.bincount(second, minlength=k)
     keys = np.minimum(first, second) * k + np.maximum(first, second)
     borders, lengths = np.unique(keys[first != second], return_counts=True)
     a, b = np.divmod(borders, k)
-    long = lengths >= _SHARED_BORDER * np.minimum(volumes[a], volumes[b])
+    small, large = np.where(volumes[a] <= volumes[b], [a, b], [b, a])
+    longest = np.zeros(k, np.int64)
+    np.maximum.at(longest, np.append(a, b), np.tile(lengths, 2))
+    # A crumb between two groups joins one of them, and not the two to each other.
+    matters = (2 * lengths >= _SHARED_BORDER * volumes[large]) | (lengths == longest[small])
+    long = matters & (lengths >= _SHARED_BORDER * volumes[small])
     return renumbered(connected_components(k, a[long], b[long])[labels])

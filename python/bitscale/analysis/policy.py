@@ -13,7 +13,12 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from bitscale.analysis.binding import bind
-from bitscale.analysis.neighbourhoods import are_tiles, connected_components, joined_tiles
+from bitscale.analysis.neighbourhoods import (
+    are_tiles,
+    connected_components,
+    joined_tiles,
+    with_strays_placed,
+)
 from bitscale.analysis.optimum import Optimum, in_order, optimum
 from bitscale.analysis.significance import Test, find_structure
 from bitscale.arrays import Integers, members, renumbered
@@ -98,6 +103,7 @@ def decide(
         decision = Decision(found.labels, coding, optimal=found.proven)
     elif budget.min_groups > 1 or (copies := data.copies()) is None:
         decision = split_disconnected(data, _default(data, search, rng, budget, known), budget)
+        decision = _place_strays(data, decision, budget)
     else:
         kept = one_of_each(data, copies)
         decision = _default(data.arranged(kept), search, rng, budget, known)
@@ -174,7 +180,8 @@ def _judged(data: Data, decision: Decision, found: Optimum, known: Test | None) 
     decision = replace(decision, rule="tested", test=test)
     if not (is_cut and test.significant):
         return decision.overruled(one_group, rejected=rejected)
-    if not data.judged and decision.coding == "links" and are_tiles(data.ordering, found.labels):
+    by_links = describe(decision.coding).partition("(")[0] == "links"
+    if by_links and not data.judged and are_tiles(data.ordering, found.labels):
         labels = joined_tiles(data.ordering, found.labels)
         note = "Groups whose neighbourhoods run into one another were joined."
         return decision.overruled(labels, note, has_groups=bool(labels.any()), rejected=rejected)
@@ -258,6 +265,19 @@ def _optima(
 
 def _standing(entry: tuple[Spec, Optimum]) -> float:
     return entry[1].total_bits - MARGIN_BITS * entry[1].bound.objective.weighs_one_group
+
+
+def _place_strays(data: Data, decision: Decision, budget: Budget) -> Decision:
+    if not data.places_strays or (ends := data.connections()) is None:
+        return decision
+    labels = np.empty_like(decision.labels)
+    labels[data.order] = renumbered(decision.labels[data.order])
+    placed = with_strays_placed(labels, *ends)
+    moved = np.count_nonzero(placed != labels)
+    if not moved or labels.max() + 1 - moved < max(budget.min_groups, 2):
+        return decision
+    note = f"Lone items ({moved:,}) were put with the group to which they have most links."
+    return decision.overruled(placed, note)
 
 
 def split_disconnected(data: Data, decision: Decision, budget: Budget) -> Decision:

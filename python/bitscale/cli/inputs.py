@@ -17,7 +17,7 @@ from bitscale.sources.published import BUNDLED
 from bitscale.sources.reading import CONVENTIONS, LAYOUTS
 
 _PASSED_ON = (
-    *("metric", "standardize", "convention", "rows", "layout", "triangle"),
+    *("metric", "standardize", "convention", "rows", "layout", "triangle", "absent"),
     *("delimiter", "decimal", "encoding"),
 )
 
@@ -28,7 +28,7 @@ _PARAMETERS = [
         "-k",
         metavar="KIND",
         help="What the numbers are: similarity, dissimilarity, confusion, sorts, triplets, "
-        "distance, correlation, points, or a plugin's kind.",
+        "distance, correlation, points, graph, or a plugin's kind.",
     ),
     click.option(
         "--plugin", "plugin_files", multiple=True, metavar="FILE.py", help="Load a plugin first."
@@ -63,6 +63,11 @@ _PARAMETERS = [
     click.option("--layout", metavar="SHAPE", help=f"The table's shape: {', '.join(LAYOUTS)}."),
     click.option(
         "--triangle", type=click.Choice(["lower", "upper"]), help="Read half of a matrix."
+    ),
+    click.option(
+        "--absent",
+        type=click.Choice(["far", "missing"]),
+        help="What a pair is that a list leaves out. [found from the list]",
     ),
     click.option(
         "--header/--no-header",

@@ -10,6 +10,7 @@ import numpy as np
 from bitscale.arrays import Floats
 from bitscale.codings.orderings import OrderingObjective, log2_choose
 from bitscale.data import Data, Ordering
+from bitscale.errors import BitscaleError
 from bitscale.literature import OWN
 from bitscale.plugins import Objective, Spec
 
@@ -24,7 +25,10 @@ class Links:
                  + partition_bits
 
     Groups that are sparser than the rest are priced at the likeliest x, which saves nothing.
-    A score costs O(p).
+    A score costs O(p), or O(t) on a sparse message.
+
+    Attributes:
+        strongest: The share of those pairs, most similar first, that count as links.
 
     >>> import bitscale as bs
     >>> together = np.kron(np.eye(3), np.ones((4, 4)))
@@ -33,17 +37,25 @@ class Links:
     """
 
     partition_code: Spec = "stirling"
+    strongest: float = 1.0
     description = (
         f"{OWN}. It describes which pairs are more similar than the least similar value, within "
         "groups and between them"
     )
 
     def bind(self, data: Data) -> Objective:
-        return _Density("links", data, self.partition_code)
+        if not isinstance(self.strongest, int | float) or not 0 < self.strongest <= 1:
+            raise BitscaleError(f"strongest must be above 0 and at most 1, not {self.strongest!r}.")
+        return _Density(data, self.partition_code, self.strongest)
 
 
 class _Density(OrderingObjective):
+    def __init__(self, data: Data, partition_code: Spec, strongest: float) -> None:
+        self._strongest = strongest
+        super().__init__("links", data, partition_code)
+
     def weights(self, ordering: Ordering) -> Ordering:
+        ordering = ordering.strongest(self._strongest) if self._strongest < 1 else ordering
         self._links = t = ordering.n_pairs - ordering.n_farthest
         self._shared = math.log2(t + 1) - float(log2_choose(self.n_pairs, t)[0])
         return ordering.linked()

@@ -55,6 +55,7 @@ class Data:
         raters: The sorters or raters, if the data keeps them apart.
         rater_noun: What one of the `raters` is called.
         unconnected: How items that `connections` do not reach stand to the rest of their group.
+        places_strays: Whether a lone item joins the group to which it has most `connections`.
         judged: Whether people judged the similarities, so that even a continuum is cut.
         null_name: What an overridden `null` draws, to follow "stronger than".
     """
@@ -69,6 +70,7 @@ class Data:
     raters: tuple[str, ...] = ()
     rater_noun = "rater"
     unconnected = "Never compared with"
+    places_strays = False
     judged = True
     null_name = "the source's null"
     _frozen = False
@@ -124,8 +126,8 @@ class Data:
     # What a source may override to change what the default does.
 
     @property
-    def codings(self) -> tuple[str, ...]:
-        """The codings among which the default takes the shortest."""
+    def codings(self) -> tuple[Any, ...]:
+        """The codings, by name or with options, among which the default takes the shortest."""
         return self.message.codings
 
     def null_model(self) -> Null:

@@ -203,6 +203,13 @@ class Ordering(PairSums, Message):
         t = self.n_pairs - self.n_farthest
         return pair_ends(self.n_items, np.nonzero((self.ranks > 0) & (self.ranks <= 2 * t))[1])
 
+    def strongest(self, share: float) -> Ordering:
+        """The ordering in which only this share of the `links` remain, as near as ties allow."""
+        last = int(2 * share * (self.n_pairs - self.n_farthest)) + 1
+        t = np.count_nonzero((self.ranks > 0) & (self.ranks <= last))
+        ranks = np.where(self.ranks > last, np.uint32(t + self.n_pairs + 1), self.ranks)
+        return Ordering(self.n_items, ranks, self.n_pairs)
+
     def linked(self) -> Ordering:
         """The ordering in which all `links` tie."""
         t, ranks = self.n_pairs - self.n_farthest, self.ranks.copy()

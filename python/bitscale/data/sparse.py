@@ -139,6 +139,13 @@ class SparseOrdering(Ordering):
         first, second = (self.ends if linked.all() else self.ends[linked]).T
         return first, second
 
+    def strongest(self, share: float) -> SparseOrdering:
+        kept = self.weights <= int(2 * share * (self.n_pairs - self.n_farthest)) + 1
+        if self.absent_is_far:
+            return SparseOrdering(self.n_items, self.ends[kept], self.weights[kept], True)
+        last = np.uint32(np.count_nonzero(kept) + self.n_pairs + 1)
+        return SparseOrdering(self.n_items, self.ends, np.where(kept, self.weights, last), False)
+
     def linked(self) -> SparseOrdering:
         t = self.n_pairs - self.n_farthest
         weights = np.where(self.weights <= 2 * t, np.uint32(t + 1), self.weights)

@@ -10,6 +10,7 @@ from __future__ import annotations
 from typing import Any
 
 from bitscale.plugins import hookimpl
+from bitscale.sources.graphs import Graph
 from bitscale.sources.loading import load, read_labels
 from bitscale.sources.matrices import Confusion, Correlation, Dissimilarity, Distance, Similarity
 from bitscale.sources.points import Points
@@ -31,4 +32,5 @@ def bitscale_sources() -> dict[str, Any]:
         "distance": Distance,
         "correlation": Correlation,
         "points": Points,
+        "graph": Graph,
     }

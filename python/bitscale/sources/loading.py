@@ -31,7 +31,7 @@ def load(raw: Any, kind: Spec = None, *, threads: int | None = None, **options: 
         raw: A path, a list of paths, "-" for standard input, an array, a DataFrame, a `Data`
             (returned as it is), or "ekman" or "miller-nicely".
         kind: "similarity", "dissimilarity", "confusion", "sorts", "triplets", "distance",
-            "correlation", "points", or a plugin's source.
+            "correlation", "points", "graph", or a plugin's source.
         threads: How many threads to use; by default, all.
         options: The source's keywords, such as `items`, `columns`, `missing`, `symmetric`,
             `metric` and `standardize`. docs/inputs.md lists them all.

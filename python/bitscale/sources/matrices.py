@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -30,11 +31,13 @@ class Dissimilarity(Reader):
 
     Only their order counts. The two directions of a pair are averaged, unless `symmetric` is
     false. Several matrices, or a stack of them, are taken to be one a rater. `triangle`, "lower"
-    or "upper", reads only that half of a matrix whose halves hold different measures.
+    or "upper", reads only that half of a matrix whose halves hold different measures. `absent`,
+    "far" or "missing", says what it means that a list or a sparse matrix leaves a pair out.
     """
 
     symmetric: bool = True
     triangle: str | None = None
+    absent: str | None = None
 
     layouts: ClassVar[tuple[str, ...]] = tuple(PAIR_LAYOUTS)
     similarity: ClassVar[bool] = False
@@ -46,6 +49,11 @@ class Dissimilarity(Reader):
         notes: list[str] = []
         found = read_pairs(raw, self, notes, counted=self.counted, symmetric=self.symmetric)
         square = isinstance(found, Matrix) and found.values.ndim == 2 and not self.counted
+        if self.absent is not None:
+            require_choice("absent", self.absent, ["far", "missing"])
+            if isinstance(found, Matrix):
+                raise BitscaleError("absent= is for a list or a sparse matrix. Leave it out.")
+            found = found._replace(absent_is_far=self.absent == "far")
         if self.triangle is not None:
             require_choice("triangle", self.triangle, ["lower", "upper"])
             if not square:
@@ -119,19 +127,29 @@ class Distance(Dissimilarity):
 
     def _data(self, found: Matrix | Ratings, notes: list[str]) -> PairData:
         data = super()._data(found, notes)
-        distances = data.distances
-        assert distances is not None
-        least = np.fmin.reduce(distances, initial=0)
-        if least < 0:
-            if least < -1e-6 * np.fmax.reduce(distances, initial=0):
-                ends = pair_ends(data.n_items, np.flatnonzero(distances == least)[:1])
-                first, second = (data.items[end[0]] for end in ends)
-                raise BitscaleError(
-                    f'The distance between "{first}" and "{second}" is {least:g}, below zero. '
-                    f"If it is a code for no value, pass missing={least:g} (--missing {least:g})."
-                )
+        if data.distances is None:
+            assert isinstance(found, Ratings)
+            for at in _below_zero(found.values):
+                raise _negative(found.items, (found.first[at], found.second[at]), found.values[at])
+        elif np.fmin.reduce(distances := data.distances, initial=0) < 0:
+            for at in _below_zero(distances):
+                first, second = pair_ends(data.n_items, np.array([at]))
+                raise _negative(data.items, (first[0], second[0]), distances[at])
             np.maximum(distances, 0, out=distances)
         return data
+
+
+def _below_zero(distances: NDArray[Any]) -> list[int]:
+    """The position of the least distance, if rounding cannot have put it below zero."""
+    least, most = (each.reduce(distances, initial=0) for each in (np.fmin, np.fmax))
+    return [int((distances == least).argmax())] if least < -1e-6 * min(most, 1e300) else []
+
+
+def _negative(items: Sequence[Any], ends: tuple[int, int], value: float) -> BitscaleError:
+    return BitscaleError(
+        f'The distance between "{items[ends[0]]}" and "{items[ends[1]]}" is {value:g}, below zero. '
+        f"If it is a code for no value, pass missing={value:g} (--missing {value:g})."
+    )
 
 
 class Correlation(Distance):

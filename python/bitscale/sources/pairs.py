@@ -68,13 +68,13 @@ class PairData(Data):
         )
 
     def copies(self) -> Integers | None:
-        return copied_items(self.message)
+        return None if self.message.is_sparse else copied_items(self.message)
 
     def stated(self) -> Stated | None:
         if (stated := super().stated()) or self.distances is None:
             return stated
         closest = _below_a_gap(self.distances, self.n_items)
-        labels = self.message.cliques(closest * len(self.message.ranks)) if closest else None
+        labels = self.message.cliques(closest * self.message.n_directions) if closest else None
         # A few near copies among many items are no groups.
         if labels is None or 2 * np.count_nonzero(np.bincount(labels) == 1) > self.n_items:
             return None
@@ -86,7 +86,7 @@ class PairData(Data):
         by = f" from {counted(len(self.raters), self.rater_noun)}" if self.raters else ""
         pairs, items = counted(self.message.n_pairs, "pair"), counted(self.n_items, "item")
         sentence = f"The data were {self.values_name}{by}, for {pairs} of {items}."
-        if len(self.message.ranks) == 2:
+        if self.message.n_directions == 2:
             return f"{sentence} The two directions of each pair were kept apart."
         averaged = self.message.averaged or self.asymmetry
         return sentence + " The two directions of each pair were averaged." * bool(averaged)

@@ -9,9 +9,12 @@ import numpy as np
 from bitscale.arrays import Floats, Integers
 from bitscale.data import Null, Ordering
 from bitscale.data.condensed import pair_ends, pair_positions
+from bitscale.data.nulls.pairs import STRONGEST
 from bitscale.data.nulls.people import Judgements, ShuffledRatings
 from bitscale.data.ordering import require_rankable
+from bitscale.data.sparse import ordering_of_pairs
 from bitscale.errors import listing
+from bitscale.sources.cutoffs import is_cut_off
 from bitscale.sources.pairs import PairData, as_distances
 from bitscale.sources.panels import PanelData
 from bitscale.sources.pooling import on_one_scale
@@ -26,6 +29,7 @@ class RatingData(PanelData, PairData):
 
     Attributes:
         rescaled: How many raters used other units than the rest.
+        absent_is_far: Whether the pairs that have no row tie for least similar.
     """
 
     rescaled = 0
@@ -34,7 +38,8 @@ class RatingData(PanelData, PairData):
         self, ratings: Ratings, similarity: bool, symmetric: bool, sized: bool, notes: list[str]
     ) -> None:
         n = len(ratings.items)
-        require_rankable(n, both_directions=not symmetric)
+        if not symmetric:
+            require_rankable(n, both_directions=True)
         used = ratings.where((ratings.first != ratings.second) & ~np.isnan(ratings.values))
         if used.rater_of is not None:
             values, moved = on_one_scale(used.values, used.rater_of, proportional=sized)
@@ -47,13 +52,37 @@ class RatingData(PanelData, PairData):
         earlier = np.arange(n)
         slots = (earlier * (2 * n - earlier - 3) // 2 - 1).take(low) + high
         pairs = n * (n - 1) // 2
-        if sized:
-            self.distances, self.judged = as_distances(means(slots, used.values, pairs)), False
-        if not symmetric:
-            slots += pairs * (used.first > used.second)
-        pool = partial(_ranked_means, n, similarity, symmetric)
+        far = ratings.absent_is_far
+        if far is None:
+            alone = len(used.raters) < 2
+            far = alone and is_cut_off(n, slots, -self._sign * used.values, computed=sized)
+        far = far and np.count_nonzero(np.diff(np.sort(slots))) + 1 < pairs
+        directed = slots if symmetric else slots + pairs * (used.first > used.second)
+        pool = partial(_ranked_means, n, similarity, symmetric, far)
         rater_of = None if sized else used.rater_of
-        super().__init__(pool, (slots, used.values), used.items, used.raters, rater_of)
+        super().__init__(pool, (directed, used.values), used.items, used.raters, rater_of)
+        self.judged, self.absent_is_far = not (sized or far), far
+        if sized and not (far or self.message.is_sparse):
+            self.distances = as_distances(means(slots, used.values, pairs))
+        if far and ratings.absent_is_far is None:
+            notes.append(
+                "Only near pairs seem to be listed, so the others were taken as far. "
+                'If they were just not measured, pass absent="missing" (--absent missing).'
+            )
+
+    @property
+    def codings(self) -> tuple[Any, ...]:
+        if self.absent_is_far and not self.message.mostly_tied:
+            return ({"name": "links", "strongest": STRONGEST},)
+        return super().codings
+
+    def connections(self) -> tuple[NDArray[Any], NDArray[Any]] | None:
+        only_near = self.absent_is_far and self.message.mostly_tied
+        return self.message.links() if only_near else super().connections()
+
+    @property
+    def unconnected(self) -> str:  # type: ignore[override]
+        return "Far from" if self.absent_is_far else super().unconnected
 
     def null_model(self) -> Null:
         return ShuffledRatings(self.message, self._single) if self.raters else super().null_model()
@@ -63,7 +92,8 @@ class RatingData(PanelData, PairData):
             f" Before averaging, {counted(self.rescaled, 'rater')} who used other units than the "
             "rest had their values rescaled to match."
         )
-        return super().describe() + rescaled * bool(self.rescaled)
+        far = " Pairs that were not listed were taken to be the least similar."
+        return super().describe() + rescaled * bool(self.rescaled) + far * self.absent_is_far
 
     def _single(self) -> Judgements:
         """The ratings among these items, with each of these raters counted once."""
@@ -77,10 +107,19 @@ class RatingData(PanelData, PairData):
 
 
 def _ranked_means(
-    n: int, similarity: bool, symmetric: bool, slots: Integers, values: Floats
+    n: int, similarity: bool, symmetric: bool, far: bool, slots: Integers, values: Floats
 ) -> Ordering:
     directions, pairs = 1 if symmetric else 2, n * (n - 1) // 2
+    if symmetric and pairs > 4 * len(slots):
+        filled, slots = np.unique(slots, return_inverse=True)
+        pooled = means(slots, values, len(filled))
+        seen = ~np.isnan(pooled)
+        pooled = -pooled[seen] if similarity else pooled[seen]
+        return ordering_of_pairs(n, filled[seen], pooled, absent_is_far=far)
+    require_rankable(n)
     pooled = means(slots, values, directions * pairs)
+    if far:
+        pooled[np.isnan(pooled)] = -np.inf if similarity else np.inf
     return Ordering._ranked(n, pooled.reshape(directions, pairs), similarity)
 
 

@@ -34,7 +34,7 @@ class Ratings(NamedTuple):
     values: Floats
     raters: Sequence[str] = ()
     rater_of: NDArray[Any] | None = None
-    absent_is_far: bool = False
+    absent_is_far: bool | None = None
 
     def where(self, kept: NDArray[np.bool_]) -> Ratings:
         """Only the judgements `kept`."""

@@ -11,12 +11,14 @@ from bitscale.arrays import Ranks
 from bitscale.data import Data, Ordering
 from bitscale.data.condensed import pair_ends
 from bitscale.errors import listing
+from bitscale.sources.graphs import GraphData
 from bitscale.sources.pairs import Asymmetry
 from bitscale.words import counted
 
 _MOST_POINTS = 2_000
 _MOST_SORTED = 1 << 21
 _BLOCK = 1 << 20
+_EXTREMES = {"closest", "farthest"}
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,12 @@ class Summary:
     notes: tuple[str, ...] = ()
     citation: str = ""
     rater_noun: str = "rater"
+    n_edges: int | None = None
 
     def lines(self) -> list[str]:
         """The size and kind, the closest and farthest pairs, other facts, and then each note."""
         sizes = [(self.n_items, "item"), (self.n_features, "feature")]
-        sizes += [(self.n_pairs, "pair"), (self.n_triplets, "judgement")]
+        sizes += [(self.n_pairs, "pair"), (self.n_triplets, "judgement"), (self.n_edges, "edge")]
         size = ", ".join(filter(None, [*(_counted(*each) for each in sizes), self.kind]))
         facts = [
             _counted(self.n_raters, self.rater_noun),
@@ -108,8 +111,13 @@ def summarize(data: Data) -> Summary:
     facts: dict[str, Any]
     if data.points is not None and n > _MOST_POINTS:
         facts = {"n_pairs": n * (n - 1) // 2, "n_missing": 0}
+    elif isinstance(data, GraphData) and not data.is_weighted:
+        facts = {}
     else:
-        facts = _pair_facts(data, data.ordering) if data.has_ordering else _other_facts(data)
+        dense = data.has_ordering and not data.ordering.is_sparse
+        facts = _pair_facts(data, data.ordering) if dense else _other_facts(data)
+    if isinstance(data, GraphData):
+        facts = {"n_edges": data.n_edges} | {k: facts[k] for k in facts.keys() & _EXTREMES}
     unseen = listing(data.items[i] for i in facts.pop("unseen", ()))
     return Summary(
         name=data.name,

@@ -46,4 +46,5 @@ class RewiredLinks(Null):
         return 200_000 + 100 * (self.message.n_pairs - self.message.n_farthest)
 
     def bound(self, labels: Integers, partition_bits: float) -> float:
-        return chance_of_saving(saved_on_links(self.message, labels) - partition_bits)
+        saved = saved_on_links(self.message, labels, partition_bits)
+        return chance_of_saving(saved - partition_bits)

@@ -16,6 +16,8 @@ from bitscale.data.nulls.vectors import RandomVectors
 if TYPE_CHECKING:
     from bitscale.data.ordering import Ordering
 
+STRONGEST = 0.3
+"""The share of a weighted graph's links that is tried, besides all of them."""
 _MOST_FITTED = 9_000_000
 """Fitting item effects takes about 100 bytes a pair. Larger data is judged by a sample."""
 
@@ -62,7 +64,7 @@ class ShuffledPairs(NativeNull):
             saved = (math.lgamma(p + 1) - math.lgamma(w + 1) - math.lgamma(p - w + 1)) / math.log(2)
             partition_bits = 1 + min(partition_bits, _shape_bits(np.bincount(labels)))
         elif ordering.mostly_tied:
-            saved = saved_on_links(ordering, labels)
+            saved = saved_on_links(ordering, labels, partition_bits)
         elif (saved := ordering.saved_bits(within, errors)[0]) > partition_bits:
             # The bound is for plain shuffling. It stands if item effects do not explain it.
             beyond = self._saved_on_residuals(labels)
@@ -97,8 +99,19 @@ class ShuffledPairs(NativeNull):
         return saved if self._vectors is None else saved * self._vectors.discount(labels)
 
 
-def saved_on_links(ordering: Ordering, labels: Integers) -> float:
-    """Chernoff's bound on the links within groups, given each item's number of links."""
+def saved_on_links(ordering: Ordering, labels: Integers, enough: float) -> float:
+    """Chernoff's bound on the links within groups, given each item's number of links.
+
+    If all the links do not save `enough`, the strongest may, at a charge for the second try.
+    """
+    saved = _saved_on(ordering, labels)
+    weighted = ordering.n_closest + ordering.n_farthest < ordering.n_pairs
+    if not weighted or chance_of_saving(saved - enough) <= LEVEL:
+        return saved
+    return max(saved, _saved_on(ordering.strongest(STRONGEST), labels) - 4)
+
+
+def _saved_on(ordering: Ordering, labels: Integers) -> float:
     n, p, t = ordering.n_items, ordering.n_pairs, ordering.n_pairs - ordering.n_farthest
     within = int(ordering.tally(labels[None])[0][0])
     if not t or not 0 < within < p:

@@ -1,0 +1,135 @@
+"""The kind `graph`: links between items, with or without weights."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitscale.arrays import Floats, Integers
+from bitscale.data import Data, Stated
+from bitscale.data.nulls.pairs import STRONGEST
+from bitscale.data.sparse import ordering_of_pairs
+from bitscale.errors import BitscaleError
+from bitscale.sources.pairs import PairData
+from bitscale.sources.reading import PAIR_LAYOUTS, Names, Reader, distinct
+from bitscale.sources.records import Matrix, Ratings
+from bitscale.sources.roles.pairs import read_pairs
+from bitscale.words import counted
+
+
+class GraphData(PairData):
+    """Pairs in the order of their weights, with all the unlinked ones tied for last."""
+
+    judged = False
+    places_strays = True
+    unconnected = "Not connected to"
+    is_complete = False
+    """Whether every pair has an edge, so that even the lightest one connects its ends."""
+
+    @property
+    def codings(self) -> tuple[Any, ...]:
+        if not self.is_weighted:
+            return ("links",)
+        both = "links", {"name": "links", "strongest": STRONGEST}
+        return both if self.message.mostly_tied else (*both, "rank")
+
+    @property
+    def n_edges(self) -> int:
+        """The number of linked pairs."""
+        return self.message.n_pairs - self.message.n_farthest * (not self.is_complete)
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether some edges are heavier than others."""
+        return self.message.n_closest < self.n_edges
+
+    def connections(self) -> tuple[NDArray[Any], NDArray[Any]] | None:
+        return None if self.is_complete else self.message.links()
+
+    def copies(self) -> Integers | None:
+        return None
+
+    def stated(self) -> Stated | None:
+        return Data.stated(self)
+
+    def describe(self) -> str:
+        size = f"{counted(self.n_items, 'node')} and {counted(self.n_edges, 'edge')}"
+        return f"The data were an undirected {'weighted ' * self.is_weighted}graph of {size}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Graph(Reader):
+    """Edges, of which a heavier one is a stronger link. A pair with no edge has no link.
+
+    It takes an edge list, an adjacency matrix (dense or sparse), or a NetworkX or igraph graph.
+    Directions and loops are ignored, and the weights of repeated edges are added.
+    """
+
+    layouts: ClassVar[tuple[str, ...]] = tuple(PAIR_LAYOUTS)
+
+    def load(self, raw: Any) -> Data:
+        notes = list[str]()
+        if edges := _edges_of_object(raw):
+            edges = edges._replace(items=self.names(edges.items))
+        else:
+            edges = _edges_of_pairs(read_pairs(raw, self, notes, edges=True))
+        items, n = edges.items, len(edges.items)
+        for at in np.flatnonzero(edges.values < 0)[:1]:
+            first, second = items[edges.first[at]], items[edges.second[at]]
+            raise BitscaleError(
+                f'The edge between "{first}" and "{second}" weighs {edges.values[at]:g}, below '
+                "zero. Name it with missing= if it is a code. For signed values, use "
+                'kind="similarity".'
+            )
+        positions, weights = _undirected(n, edges.where(edges.values > 0))
+        if n > 1 and not len(positions):
+            raise BitscaleError("No edge joins two items. Check the input and its weights.")
+        data = GraphData(ordering_of_pairs(n, positions, -weights, absent_is_far=True), items)
+        return data.updated(notes=tuple(notes), is_complete=len(positions) == n * (n - 1) // 2)
+
+
+def _edges_of_object(raw: Any) -> Ratings | None:
+    """The edges of a NetworkX or igraph graph, with the weights that it calls "weight"."""
+    names: Names
+    if hasattr(raw, "get_edgelist"):
+        ends = np.array(raw.get_edgelist(), np.int64).reshape(-1, 2)
+        names = list(map(str, raw.vs["name"])) if raw.is_named() else range(raw.vcount())
+        weights = raw.es["weight"] if raw.is_weighted() else np.ones(len(ends))
+    elif hasattr(raw, "is_multigraph"):
+        position = {node: i for i, node in enumerate(raw)}
+        edges = list(raw.edges(data="weight", default=1))
+        ends = np.array([(position[a], position[b]) for a, b, _ in edges], np.int64).reshape(-1, 2)
+        names = range(len(raw)) if list(raw) == list(range(len(raw))) else list(map(str, raw))
+        weights = [weight for _, _, weight in edges]
+    else:
+        return None
+    try:
+        values = np.nan_to_num(np.array(weights, float), nan=1, posinf=np.inf, neginf=-np.inf)
+    except (TypeError, ValueError):
+        raise BitscaleError('Some edges have a "weight" that is no number. Convert them.') from None
+    names = names if isinstance(names, range) else distinct(names, "The graph", "node")
+    return Ratings(names, ends[:, 0], ends[:, 1], values)
+
+
+def _edges_of_pairs(found: Matrix | Ratings) -> Ratings:
+    if isinstance(found, Ratings):
+        return found
+    first, second = np.nonzero(found.values)
+    return Ratings(found.items, first, second, found.values[first, second].astype(float))
+
+
+def _undirected(n: int, edges: Ratings) -> tuple[Integers, Floats]:
+    """The linked pairs' condensed positions, ascending, and their weights.
+
+    A pair weighs what its heavier direction does, so an edge may be listed one way or both.
+    """
+    from scipy.sparse import coo_array
+
+    directed = coo_array((edges.values.astype(float), (edges.first, edges.second)), (n, n)).tocsr()
+    both = directed.maximum(directed.T).tocoo()
+    upper = both.row < both.col
+    first, second = both.row[upper].astype(np.int64), both.col[upper]
+    return first * (2 * n - first - 3) // 2 - 1 + second, both.data[upper]
