@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bitscale import _core
+from bitscale import _core, runtime
 from bitscale.arrays import Integers, renumbered
 from bitscale.data import Ordering
 
 _SHARED_BORDER = 0.03
 """Tiles adjoin if they share this much of the smaller one's links. More would split one cloud."""
-_NEAREST = 10
+_NEAREST, _MOST_COUNTED = 10, 150_000
 _FARTHEST_STRAY = 8
 """A lone item joins a group that is at most this many links away."""
 
@@ -24,6 +24,12 @@ def connected_components(n: int, first: NDArray[Any], second: NDArray[Any]) -> I
 
     links = coo_array((np.ones(len(first), bool), (first, second)), (n, n))
     return csgraph.connected_components(links, directed=False)[1]
+
+
+def connected_parts(labels: Integers, first: NDArray[Any], second: NDArray[Any]) -> Integers:
+    """The groups, each split into the parts that its own pairs hold together."""
+    inside = labels[first] == labels[second]
+    return connected_components(len(labels), first[inside], second[inside])
 
 
 def with_strays_placed(labels: Integers, first: NDArray[Any], second: NDArray[Any]) -> Integers:
@@ -65,8 +71,12 @@ def are_tiles(ordering: Ordering, labels: Integers) -> bool:
     A link between two tiles is in nearly as many triangles as a link within one.
     """
     n, (first, second) = ordering.n_items, _neighbours(ordering)
+    # In a sample of the items, triangles and their chance level fall in the same proportion.
+    drawn = runtime.generator(0).random(n) < np.sqrt(_MOST_COUNTED / max(len(first), 1))
+    kept = drawn[first] & drawn[second]
+    first, second, m = first[kept], second[kept], np.count_nonzero(drawn)
     inside = labels[first] == labels[second]
-    crossing, sizes = np.count_nonzero(~inside), np.bincount(labels)
+    crossing, sizes = np.count_nonzero(~inside), np.bincount(labels[drawn])
     if not _SHARED_BORDER * len(inside) < crossing < len(inside):
         return False
     every, within = (
@@ -75,7 +85,7 @@ def are_tiles(ordering: Ordering, labels: Integers) -> bool:
     )
     across = 2 * (every - within) / crossing
     others = np.bincount(np.append(first, second)) - 1.0
-    by_density = 2 * (2 * len(inside) / n) * crossing / ((n * n - np.square(sizes).sum()) / 2)
+    by_density = 2 * (2 * len(inside) / m) * crossing / ((m * m - np.square(sizes).sum()) / 2)
     by_degree = (others[first] * others[second])[~inside].mean() * (others * (others + 1)).sum()
     by_chance = max(2 * by_density, 1.2 * by_degree / (2 * len(inside)) ** 2)
     return bool(across > max(by_chance, within / (len(inside) - crossing)))

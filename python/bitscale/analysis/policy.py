@@ -15,13 +15,13 @@ import numpy as np
 from bitscale.analysis.binding import bind
 from bitscale.analysis.neighbourhoods import (
     are_tiles,
-    connected_components,
+    connected_parts,
     joined_tiles,
     with_strays_placed,
 )
 from bitscale.analysis.optimum import Optimum, in_order, optimum
 from bitscale.analysis.significance import Test, find_structure
-from bitscale.arrays import Integers, members, renumbered
+from bitscale.arrays import Integers, in_safe_range, members, renumbered
 from bitscale.data import Data
 from bitscale.errors import BitscaleError, TooLargeError, UnsuitableError, listing
 from bitscale.plugins import Budget, Spec, describe
@@ -35,6 +35,7 @@ _AS_FLAWLESS = 0.02
 """Groups with this share of a line's errors are as good as flawless, and as rare by chance."""
 _SMALL_GROUPS, _MOST_LINKED = 8, 3000
 """Flawless groups are sought among so many closest pairs an item, or all pairs of so many items."""
+_LEAP = 5
 FEW_POINTS = 30
 """Up to here a map barely pays for itself, so the published coding's groups are looked at too."""
 
@@ -161,6 +162,8 @@ def _default(
         decision = _flawless(data, decision, first[1].labels)
     if not decision.has_groups and n <= FEW_POINTS:
         decision = _few_items(data, decision, rng, budget)
+    if decision.has_groups and decision.rule != "weighed" and n <= FEW_POINTS:
+        decision = _at_widest_gap(data, decision, budget)
     if stated:
         divided = renumbered(stated.labels * n + decision.labels)
         if decision.labels.max() < divided.max() < budget.max_groups:
@@ -217,6 +220,9 @@ def _few_items(
         cut = Decision(optimum(data, "simplicity", "local", rng, budget).labels, "simplicity")
     labels, errors = cut.labels, errors_against_a_line(data, cut.labels)
     flawless = errors <= _AS_FLAWLESS and np.bincount(labels).min() > 1
+    if flawless and (ends := data.connections()) is not None:
+        # Items that were never compared break no constraint by being put together.
+        flawless = connected_parts(labels, *ends).max() == labels.max()
     if flawless and data.n_items <= in_order(data).null_among(None).too_few:
         note = "These groups are clear, though among so few items that could be chance."
         return decision.overruled(labels, note, **_CLEAR)
@@ -226,6 +232,23 @@ def _few_items(
         shorter = total < mapped.objective.fixed_bits + mapped.one_group_bits
         if shorter and (test := find_structure(data, labels)).is_proof:
             return Decision(labels, "rank", "tested", False, True, decision.compared, test)
+    return decision
+
+
+def _at_widest_gap(data: Data, decision: Decision, budget: Budget) -> Decision:
+    """Finer groups, if the distances leap there. Their order alone cannot show how far."""
+    if data.points is not None:
+        points, pairs = in_safe_range(data.points), np.triu_indices(data.n_items, 1)
+        distances = np.linalg.norm(points[pairs[0]] - points[pairs[1]], axis=1)
+    elif (distances := data.distances) is None:
+        return decision
+    ascending, k = np.sort(distances), int(decision.labels.max()) + 1
+    for labels in data.ordering.flawless(len(ascending)):
+        (within,), _ = data.ordering.tally(labels[None])
+        leaps = ascending[within] >= _LEAP * ascending[within - 1]
+        if leaps and k <= labels.max() < min(2 * k, budget.max_groups):
+            note = "Groups whose own items are far nearer to each other were kept apart."
+            return decision.overruled(labels, note, **_CLEAR)
     return decision
 
 
@@ -284,9 +307,8 @@ def split_disconnected(data: Data, decision: Decision, budget: Budget) -> Decisi
     """Splits each group into the parts that the data's `connections` hold together."""
     if (ends := data.connections()) is None:
         return decision
-    labels, n = decision.labels, data.n_items
-    inside = labels[ends[0]] == labels[ends[1]]
-    parts = connected_components(n, ends[0][inside], ends[1][inside])
+    labels = decision.labels
+    parts = connected_parts(labels, *ends)
     if parts.max() == labels.max() or parts.max() >= budget.max_groups:
         return decision
     apart, place = [], np.argsort(data.order)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bitscale.arrays import Floats, Integers
 from bitscale.data import Null, Ordering
@@ -56,7 +58,7 @@ class RatingData(PanelData, PairData):
         if far is None:
             alone = len(used.raters) < 2
             far = alone and is_cut_off(n, slots, -self._sign * used.values, computed=sized)
-        far = far and np.count_nonzero(np.diff(np.sort(slots))) + 1 < pairs
+        far = far and (len(slots) < pairs or not np.bincount(slots, minlength=pairs).all())
         directed = slots if symmetric else slots + pairs * (used.first > used.second)
         pool = partial(_ranked_means, n, similarity, symmetric, far)
         rater_of = None if sized else used.rater_of

@@ -25,7 +25,7 @@ class Ratings(NamedTuple):
     """For each judgement its two items, as positions in `items`, its value and its rater.
 
     If `absent_is_far`, as in a sparse matrix, a pair that is not listed is farther than all that
-    are, and not merely unobserved.
+    are, and not merely unobserved. If it is `None`, that is still to be found from the list.
     """
 
     items: Names
