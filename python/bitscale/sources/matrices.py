@@ -141,7 +141,7 @@ class Distance(Dissimilarity):
 
 def _below_zero(distances: NDArray[Any]) -> list[int]:
     """The position of the least distance, if rounding cannot have put it below zero."""
-    least, most = (each.reduce(distances, initial=0) for each in (np.fmin, np.fmax))
+    least, most = (float(each.reduce(distances, initial=0)) for each in (np.fmin, np.fmax))
     return [int((distances == least).argmax())] if least < -1e-6 * min(most, 1e300) else []
 
 
