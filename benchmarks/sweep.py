@@ -44,6 +44,8 @@ def example(kind: str, n: int) -> np.ndarray:
     if kind == "confusion":
         apart = np.linalg.norm(points[:, None] - points, axis=2)
         return rng.poisson(40 * np.exp(-apart / 2)) + np.eye(n)
+    if kind == "graph":
+        return rng.poisson(8 * np.exp(-np.linalg.norm(points[:, None] - points, axis=2)))
     if kind == "sorts":
         return piles(n, groups, 25, 0.4, seed=n)
     if kind == "points":

@@ -304,3 +304,18 @@ def test_subgroups_are_found_once_and_only_where_they_are():
     finer = np.where(truth == 0, np.arange(48) % 4, -1 - np.arange(48))
     c = bs.cluster(judged(values - 3 * (pdist(finer[:, None]) == 0) + 9))
     assert c.subgroups == [[list(range(0, 48, 4)), list(range(2, 48, 4))], [list(range(1, 48, 2))]]
+
+
+def test_a_few_tight_groups_are_not_joined_for_being_nearer_than_the_third():
+    truth = np.arange(8) % 3
+    points = np.array([[1, 1], [9, 1], [5, 9]])[truth] + np.random.default_rng(0).random((8, 2)) / 3
+    assert ari(truth, bs.cluster(bs.load(points, "points")).labels) == 1
+
+
+def test_a_few_cliques_that_were_never_compared_are_kept_whole():
+    truth = np.arange(8) % 3
+    for seed in range(20):
+        values = np.random.default_rng(seed).random((8, 8))
+        values = np.where(truth[:, None] == truth, values + values.T, np.nan)
+        np.fill_diagonal(values, np.nan)
+        assert ari(truth, bs.cluster(bs.load(values, "similarity")).labels) == 1

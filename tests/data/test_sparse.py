@@ -19,6 +19,18 @@ def always_sparse(monkeypatch):
     monkeypatch.setattr(sparse, "_SPARSE_SHARE", 2)
 
 
+@pytest.mark.parametrize("far", [True, False])
+def test_the_strongest_links_are_those_of_a_threshold(always_sparse, far):
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        own, dense = both(rng, far)
+        share, ranks = rng.random(), dense.condensed()
+        last = share * (dense.n_pairs - dense.n_farthest) + 0.5
+        wanted = Ordering.of(np.where(ranks > last, np.inf, ranks)).ranks
+        assert np.array_equal(own.strongest(share).ranks, wanted)
+        assert np.array_equal(dense.strongest(share).ranks, wanted)
+
+
 def both(rng, far):
     n = rng.integers(3, 25)
     values = rng.integers(0, rng.choice([1, 3, 1000]), n * (n - 1) // 2).astype(float)

@@ -14,6 +14,7 @@ KINDS = (
     "triplets",
     "points",
     "correlation",
+    "graph",
 )
 _EXTREMES = (np.nan, np.inf, -np.inf, 0.0, -0.0, -1.0, 1.7e308, -1.7e308, 5e-324, 1e-300, 1e39)
 _DTYPES = (

@@ -78,6 +78,9 @@ class RatingData(PanelData, PairData):
             return ({"name": "links", "strongest": STRONGEST},)
         return super().codings
 
+    def copies(self) -> Integers | None:
+        return None if self.absent_is_far else super().copies()
+
     def connections(self) -> tuple[NDArray[Any], NDArray[Any]] | None:
         only_near = self.absent_is_far and self.message.mostly_tied
         return self.message.links() if only_near else super().connections()

@@ -53,7 +53,7 @@ class DataSet(_Part):
     """A file, several that are read as one, or a bundled name: ekman or miller-nicely."""
     kind: _several(Text) = []  # type: ignore[valid-type]
     """What the numbers are: similarity, dissimilarity, confusion, sorts, triplets, distance,
-    correlation, points, or a plugin's kind."""
+    correlation, points, graph, or a plugin's kind."""
     name: Text | None = None
     """What the results call it; by default, its path."""
 
