@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.neighbors import kneighbors_graph
 
 import bitscale as bs
+from bitscale.output.report import write_report
 from made_up import ari
 
 
@@ -68,8 +69,16 @@ def test_a_large_graph_never_builds_its_pairs():
     assert "ranks" not in vars(result.data.message)
 
 
-def test_small_cliques_in_a_ring_are_not_joined():
-    assert ari(np.arange(150) // 5, groups_of(nx.ring_of_cliques(30, 5)).labels) == 1
+def test_the_report_resamples_enough_nodes_to_keep_their_links(tmp_path):
+    write_report(groups_of(planted(2000, 5, 30_000)), tmp_path / "report.html", resamples=3)
+    assert (tmp_path / "report.html").read_text().count("stability 1.00") == 5
+
+
+def test_small_cliques_in_a_ring_are_neither_joined_nor_divided():
+    result = groups_of(nx.ring_of_cliques(30, 5))
+    assert ari(np.arange(150) // 5, result.labels) == 1
+    assert bs.cluster(result.data.take(np.arange(5))).n_clusters == 1
+    assert bs.cluster(result.data.take(np.arange(2, 30, 5))).n_clusters == 6
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from bitscale.analysis.comparison import compare
 from bitscale.analysis.raters import rater_agreement
 from bitscale.analysis.resampling import STABLE, Stability, stability
 from bitscale.analysis.result import Clustering
+from bitscale.data import Data
 from bitscale.errors import TooLargeError, UnsuitableError, listing, whole_number
 from bitscale.output import text
 from bitscale.output.comparisons import comparison_sections
@@ -105,8 +106,15 @@ def _stability(result: Clustering, resamples: int | None) -> Stability | None:
         return None
     # A subsample too small to show each group would make stable groups look unstable.
     enough = min(max(_MOST_RESAMPLED, _ITEMS_A_GROUP * result.n_clusters), _MOST_RECOUNTED)
-    size = enough if enough < 0.8 * distinct else None
+    size = enough if enough < 0.8 * distinct and not _has_few_pairs(result.data) else None
     return stability(result, resamples, seed=result.seed, subsample=size, time_limit=time_limit)
+
+
+def _has_few_pairs(data: Data) -> bool:
+    """Whether a small sample of the items would keep too few of each item's links or ratings."""
+    if data.points is not None or not data.has_ordering:
+        return False
+    return data.ordering.mostly_tied or data.ordering.n_missing > data.ordering.n_pairs
 
 
 def _sentence(words: str) -> str:

@@ -135,6 +135,8 @@ def clustering_text(result: Clustering) -> str:
 
 def percent_text(score: Score) -> str:
     """The total as a percentage of the raw bits, to three figures."""
+    if 0 < score.percent < 0.001:
+        return "< 0.001%"
     return f"{np.format_float_positional(score.percent, 3, fractional=False, trim='-')}%"
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +45,13 @@ class GraphData(PairData):
     def is_weighted(self) -> bool:
         """Whether some edges are heavier than others."""
         return self.message.n_closest < self.n_edges
+
+    def take(self, chosen: Integers) -> Self:
+        part, (first, second) = super().take(chosen), self.message.links()
+        taken = np.zeros(self.n_items, bool)
+        taken[chosen] = True
+        all_linked = np.count_nonzero(taken[first] & taken[second]) == part.message.n_pairs
+        return part.updated(is_complete=self.is_complete or bool(all_linked))
 
     def connections(self) -> tuple[NDArray[Any], NDArray[Any]] | None:
         return None if self.is_complete else self.message.links()
