@@ -1,7 +1,6 @@
 """A run that is stopped, here or on a cluster, ends with the same results."""
 
 import json
-import os
 import signal
 import socket
 import subprocess
@@ -106,12 +105,14 @@ def test_a_cluster_without_the_files_survives_the_loss_of_a_worker(desk, expecte
     desk.until(lambda: len(list(desk.output.glob("store/*.json"))) == 2)  # Both inputs are read.
     for name in ("four.csv", "probe.py", "source.py"):
         (desk.folder / name).unlink()
-    workers = [
-        desk.start("dask", "worker", address, *LOOPBACK, "--nthreads", 1, "--no-nanny")
-        for _ in range(2)
-    ]
-    desk.until(lambda: set(desk.calls()[4:]) == {worker.pid for worker in workers})
-    os.kill(desk.calls()[0], signal.SIGKILL)  # The first to have held the data.
+    # One at a time, since of two workers that reach the gate together either call may be held.
+    workers = []
+    for _ in range(2):
+        workers.append(
+            desk.start("dask", "worker", address, *LOOPBACK, "--nthreads", 1, "--no-nanny")
+        )
+        desk.until(lambda: workers[-1].pid in desk.calls()[4:])
+    workers[0].kill()  # The first to have held the data.
     desk.gate.touch()
     assert run.wait(60) == 0
     assert desk.tables() == expected
