@@ -103,6 +103,13 @@ def look_alikes(names: Iterable[str]) -> str | None:
     '"Fish" and "fish."'
     """
     spelt: dict[str, str] = {}
+    names = list(names)
+    if (
+        (whole := "".join(names)).isascii()
+        and whole.islower() | whole.isdecimal()
+        and "." not in whole
+    ):
+        return None
     for name in dict.fromkeys(names):
         plain = unicodedata.normalize("NFKC", name)
         bare = plain.casefold().rstrip(".")

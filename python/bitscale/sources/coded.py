@@ -55,32 +55,23 @@ def in_order_of_appearance(
     tables: Sequence[Sequence[Coded]], notes: list[str]
 ) -> tuple[list[NDArray[np.int32]], list[str]]:
     """The item columns of several tables, one below another, as positions in a list of names."""
-    position: dict[str, int] = {}
-    for columns in tables:
+    flat = [column for columns in tables for column in columns]
+    numbers, names = joined([Coded(np.arange(len(each.names)), each.names) for each in flat])
+    width, unseen = len(tables[0]), np.iinfo(np.int64).max
+    firsts, top = np.full(len(names), unseen), 0
+    for at, columns in enumerate(tables):
         # Most items have appeared within the first few rows, and then the rest need no reading.
-        start, length = 0, 4096
-        wanted = set[str]().union(*(column.names for column in columns))
-        while start < len(columns[0].codes) and not position.keys() >= wanted:
-            codes, names = joined(
-                [Coded(c.codes[start : start + length], c.names) for c in columns]
-            )
-            for code in _first_seen(np.column_stack(codes).ravel(), len(names)):
-                position.setdefault(names[code], len(position))
-            start, length = start + length, 8 * length
-    recoded = [
-        [
-            np.array([position.get(x, -1) for x in names], np.int32).take(codes)
-            for codes, names in columns
-        ]
-        for columns in tables
-    ]
-    items = list(position)
+        start, end = 0, 4096
+        while start < len(columns[0].codes) and (firsts == unseen).any():
+            for place, column in enumerate(columns):
+                found = numbers[at * width + place][column.codes[start:end]]
+                np.minimum.at(firsts, found, (top + start + np.arange(len(found))) * width + place)
+            start, end = end, 4 * end
+        top += len(columns[0].codes)
+    order = np.argsort(firsts)
+    items = [names[at] for at in order[: np.count_nonzero(firsts < unseen)].tolist()]
     if twins := look_alikes(items):
         notes.append(f"{twins} were taken to be two items.")
-    return [np.concatenate(column) for column in zip(*recoded, strict=True)], items
-
-
-def _first_seen(codes: Integers, size: int) -> list[int]:
-    firsts = np.full(size, len(codes))
-    np.minimum.at(firsts, codes, np.arange(len(codes)))
-    return codes[np.sort(firsts[firsts < len(codes)])].tolist()
+    position = np.argsort(order).astype(np.int32)
+    recoded = [position[x].take(each.codes) for x, each in zip(numbers, flat, strict=True)]
+    return [np.concatenate(recoded[place::width]) for place in range(width)], items

@@ -23,14 +23,18 @@ def is_cut_off(n: int, positions: Integers, dissimilarities: Floats, *, computed
     an item's two farthest partners as often. Lists of `computed` values need less evidence.
     """
     pairs = n * (n - 1) // 2
-    if len(positions) >= pairs and np.bincount(positions, minlength=pairs).all():
+    level = 0.05 if computed else 0.01
+    # So nearly complete a list would hold the pair of every item's partners by chance.
+    if len(positions) >= pairs / 2 and (
+        not pairs or (np.count_nonzero(np.bincount(positions)) / pairs) ** n > level
+    ):
         return False
     from scipy.special import bdtrc
 
     listed, first_row = np.unique(positions, return_index=True)
     values = dissimilarities[first_row]
     near, tried = _closure(n, listed, values)
-    share, level = len(listed) / pairs, 0.05 if computed else 0.01
+    share = len(listed) / pairs
     if (
         near * (1 - share) <= _ODDS * share * (tried - near)
         or bdtrc(near - 1, tried, share) > level

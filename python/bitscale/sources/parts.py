@@ -66,6 +66,6 @@ def _part(opened: Any, reader: Reader, notes: list[str]) -> Part:
         return as_table(array, reader) if reader.columns else reader.blanked(array)
     if array.ndim != 2 or not array.size:
         return as_table(array, reader)
-    from bitscale.sources.opening.grid import Grid, Sheet
+    from bitscale.sources.opening.grid import Rows, Sheet
 
-    return _part(Sheet("The array", Grid.of(array.tolist())), reader, notes)
+    return _part(Sheet("The array", Rows.of(array.tolist())), reader, notes)

@@ -158,7 +158,9 @@ def means(slots: Integers, values: Floats, size: int) -> Floats:
 
 
 def _are_decimals(values: Floats, scale: float) -> bool:
-    return bool((np.rint(values * scale) / scale == values).all())
+    rounded = values * scale
+    np.divide(np.rint(rounded, out=rounded), scale, out=rounded)
+    return bool((rounded == values).all())
 
 
 def _rounded_once(slots: Integers, values: Floats, counts: Integers) -> Floats:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import itertools
 import re
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,7 +14,7 @@ from pyarrow import csv
 from bitscale import _core, runtime
 from bitscale.errors import BitscaleError
 from bitscale.sources.cells import COMMENT, is_word
-from bitscale.sources.opening.grid import ROW_END, Grid, Sheet
+from bitscale.sources.opening.grid import ROW_END, Columns, Grid, Rows, Sheet
 from bitscale.sources.reading import Reader
 
 _DELIMITERS = ["\t", ";", "|", ",", " "]
@@ -21,6 +22,9 @@ _SPELT = {"\\t": "\t", "tab": "\t", "space": " "}
 _SNIFFED_LINES, _SNIFFED_CELLS = 30, 20
 """The sniffer is slow, and this corner of a table shows it as much as the whole would."""
 _LINE_END = f"\n{ROW_END}\n"
+_SPACES = b" \t\v\f\x1c\x1d\x1e\x1f"
+_MOST_COLUMNS = 32
+"""Each column has a fixed cost, which in a wider table outweighs the copying that it saves."""
 
 
 def delimited_sheet(name: str, text: bytes, reader: Reader) -> Sheet:
@@ -42,8 +46,8 @@ def delimited_sheet(name: str, text: bytes, reader: Reader) -> Sheet:
 def parsed(name: str, text: bytes, delimiter: str) -> Grid:
     """Splits `text` into cells, minding quotes, in O(bytes) time and memory.
 
-    Arrow wants rows of one length, which titles and triangles do not have. So it is given a
-    single column: each cell on a line of its own, and `ROW_END` after each row.
+    Arrow wants rows of one length, which titles and triangles do not have. These it is given as
+    a single column: each cell on a line of its own, and `ROW_END` after each row.
     """
     _core.require_memory(10.0 * len(text), f"Reading {name}")
     mark, quoted, spaced = delimiter.encode(), b'"' in text, delimiter == " "
@@ -53,28 +57,45 @@ def parsed(name: str, text: bytes, delimiter: str) -> Grid:
         text = re.sub(
             b"(" + re.escape(mark) + rb') +"(?![\n' + re.escape(mark) + b"])", rb'\1"', text
         )
+    padded = quoted or not text.isascii() or any(x in text for x in _SPACES if x != mark[0])
+    trimmed = pc.utf8_trim_whitespace if padded else lambda column: column
+    width = text.count(mark, 0, text.find(b"\n")) + 1
+    if not spaced and 1 < width <= _MOST_COLUMNS:
+        columns = _columns(text, delimiter, width)
+        # A quote that never closes takes in the last line feed.
+        if columns and not columns[-1][-1].as_py().endswith("\n"):
+            return Columns(list(map(trimmed, columns)))
     text = text.replace(b"\n", _LINE_END.encode()).translate(bytes.maketrans(mark, b"\n"))
-    unclosed = f"{name}: a quote opens and never closes. Close it, or double it inside quotes."
-    try:
-        column = csv.read_csv(
-            pa.BufferReader(text),
-            csv.ReadOptions(column_names=["cell"], use_threads=runtime.threads() > 1),
-            csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=quoted, ignore_empty_lines=spaced
-            ),
-            csv.ConvertOptions(column_types={"cell": pa.large_string()}, check_utf8=False),
-        ).column(0)
-    except pa.ArrowInvalid as error:
-        raise BitscaleError(unclosed) from error
-    if column[-1].as_py() != ROW_END:
-        raise BitscaleError(unclosed)
+    columns = _columns(text, delimiter, 1)
+    del text
+    if not columns or (column := columns.pop())[-1].as_py() != ROW_END:
+        raise BitscaleError(
+            f"{name}: a quote opens and never closes. Close it, or double it inside quotes."
+        )
     if quoted:
         column = pc.replace_substring(column, _LINE_END, "\r")
         column = pc.replace_substring(pc.replace_substring(column, "\n", delimiter), "\r", "\n")
-    if quoted or b" " in text or b"\t" in text or not text.isascii():
-        column = pc.utf8_trim_whitespace(column)
-    del text
-    return Grid(column.combine_chunks())
+    return Rows(trimmed(column).combine_chunks())
+
+
+def _columns(text: bytes, delimiter: str, width: int) -> list[Any]:
+    """The columns of `text`, or none unless each row has `width` cells."""
+    names = list(map(str, range(width)))
+    try:
+        return csv.read_csv(
+            pa.BufferReader(text),
+            csv.ReadOptions(column_names=names, use_threads=runtime.threads() > 1),
+            csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=b'"' in text,
+                ignore_empty_lines=delimiter == " ",
+            ),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+            ),
+        ).columns
+    except pa.ArrowInvalid:
+        return []
 
 
 def _top_lines(text: bytes) -> list[str]:

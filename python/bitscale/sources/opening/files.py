@@ -8,7 +8,7 @@ import re
 import sys
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +70,11 @@ def _by_format(name: str, data: bytes, reader: Reader, notes: list[str]) -> list
     if re.match(rb"MATLAB \d\.\d MAT", data):
         with _whole(name, "MATLAB file"):
             return [matlab_array(name, data, reader.sheet)]
+    if data.startswith(b"%%MatrixMarket"):
+        from scipy.io import mmread
+
+        with _whole(name, "Matrix Market file"):
+            return [mmread(io.BytesIO(data))]
     if data.startswith(b"PAR1\x15"):
         from pyarrow.parquet import ParquetFile
 
@@ -95,7 +100,7 @@ def _as_utf8(name: str, data: bytes, encoding: str | None, notes: list[str]) -> 
     try:
         if encoding:
             data = data.decode(encoding).encode()
-        elif not data.isascii():
+        elif not _is_utf8(data):
             from ftfy import guess_bytes
 
             text, encoding = guess_bytes(data)
@@ -116,6 +121,12 @@ def _as_utf8(name: str, data: bytes, encoding: str | None, notes: list[str]) -> 
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data if data.endswith(b"\n") else data + b"\n"
+
+
+def _is_utf8(data: bytes) -> bool:
+    with suppress(UnicodeError):
+        return data.isascii() or bool(data.decode())
+    return False
 
 
 @contextmanager

@@ -1,15 +1,17 @@
-"""Rows of text of any lengths, held as one Arrow array so that a cell costs only its bytes."""
+"""Rows of text, held in Arrow arrays so that a cell costs only its bytes."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from bitscale import _core
+from bitscale import _core, runtime
 from bitscale.arrays import Floats, Integers
 from bitscale.sources.cells import MISSING, as_text
 from bitscale.sources.coded import Coded
@@ -21,13 +23,76 @@ _CELLS_A_BLOCK = 1 << 18
 """Numbers are converted in blocks that stay in the cache."""
 
 
-class Grid:
-    """Trimmed cells, in rows that each close with `ROW_END`.
+class Grid(ABC):
+    """Trimmed cells.
 
     Attributes:
         lengths: The number of cells in each row.
         extents: The same, without the empty cells at the row's end.
     """
+
+    lengths: Integers
+    extents: Integers
+
+    @abstractmethod
+    def may_repeat(self, row: int) -> NDArray[np.bool_]:
+        """A mask of the rows that a quick look cannot tell from this one."""
+
+    @abstractmethod
+    def marked(self, characters: str) -> Integers:
+        """The rows that may start with one of these ASCII characters."""
+
+    @abstractmethod
+    def _block(self, rows: Integers, columns: Sequence[int]) -> Any:
+        """These cells, row by row, with nulls past the end of a row."""
+
+    def row(self, at: int) -> list[str]:
+        """The cells of one row."""
+        cells = self._block(np.array([at]), range(self.lengths[at])).to_pylist()
+        return cells if "".join(cells).isascii() else list(map(as_text, cells))
+
+    def is_blank(self, rows: Integers, column: int) -> bool:
+        """Whether a column is empty in these rows."""
+        return not pc.max(pc.binary_length(self._block(rows, [column]))).as_py()
+
+    def text(self, rows: Integers, columns: Sequence[int]) -> Coded:
+        """These cells as text, row by row."""
+        _core.require_memory(32.0 * len(rows) * len(columns), "Reading the table")
+        if not len(rows) or not len(columns):
+            return Coded(np.empty(0, np.int32), [])
+        found = self._block(rows, columns).dictionary_encode(null_encoding="encode")
+        chunks = getattr(found, "chunks", [found])
+        codes = np.concatenate([chunk.indices.to_numpy() for chunk in chunks])
+        coded = Coded(codes, chunks[-1].dictionary.to_pylist())
+        return (
+            coded if all(coded.names) and "".join(coded.names).isascii() else coded.renamed(as_text)
+        )
+
+    def numbers(self, rows: Integers, columns: Sequence[int], decimal: str) -> Floats | None:
+        """These cells, each correctly rounded, if all are plain numbers or missing."""
+        _core.require_memory(8.0 * len(rows) * len(columns), "Reading the table")
+        values = np.empty((len(rows), len(columns)))
+        height, gaps = max(1, _CELLS_A_BLOCK // max(1, len(columns))), False
+
+        def converted(top: int) -> bool:
+            nonlocal gaps
+            block = self._block(rows[top : top + height], columns)
+            # Looking for missing values costs as much as converting, so it waits for the first.
+            found = None if gaps else _floats(block, decimal)
+            if found is None:
+                absent, gaps = pc.is_in(block, pa.array(MISSING, block.type)), True
+                found = _floats(pc.if_else(absent, None, block), decimal)
+            if found is not None:
+                values[top : top + height].reshape(-1)[:] = found
+            return found is not None
+
+        tops = range(0, len(rows) if len(columns) else 0, height)
+        threads = runtime.threads() if len(tops) > 1 else 1
+        return values if all(runtime.in_threads(converted, tops, threads)) else None
+
+
+class Rows(Grid):
+    """Rows of any lengths in one array, each closed by `ROW_END`."""
 
     def __init__(self, cells: Any) -> None:
         self._cells = cells
@@ -43,53 +108,19 @@ class Grid:
         self.extents[padded] = filled_to - self._starts[padded]
 
     @classmethod
-    def of(cls, rows: Sequence[Sequence[object]]) -> Grid:
+    def of(cls, rows: Sequence[Sequence[object]]) -> Rows:
         """The grid of any rows of values."""
         texts = ([as_text(cell).replace(ROW_END, "") for cell in row] for row in rows)
         cells = [cell.encode(errors="replace") for row in texts for cell in (*row, ROW_END)]
         return cls(pa.array(cells, pa.large_string()))
 
-    def row(self, at: int) -> list[str]:
-        """The cells of one row."""
-        cells = self._cells.slice(self._starts[at], self.lengths[at]).to_pylist()
-        return cells if "".join(cells).isascii() else list(map(as_text, cells))
-
-    def sizes(self, rows: Integers) -> Integers:
-        """The bytes of text in each of these rows."""
-        return np.diff(self._offsets[np.append(self._starts, len(self._cells))])[rows]
+    def may_repeat(self, row: int) -> NDArray[np.bool_]:
+        sizes = np.diff(self._offsets[np.append(self._starts, len(self._cells))])
+        return sizes == sizes[row]
 
     def marked(self, characters: str) -> Integers:
-        """The rows whose text starts with one of these ASCII characters."""
         initials = np.frombuffer(self._cells.buffers()[2], np.uint8)[self._offsets[self._starts]]
         return np.flatnonzero(np.isin(initials, list(characters.encode())))
-
-    def is_blank(self, rows: Integers, column: int) -> bool:
-        """Whether a column is empty in these rows."""
-        at = self._starts[rows[self.lengths[rows] > column]] + column
-        return not (self._offsets[at + 1] > self._offsets[at]).any()
-
-    def text(self, rows: Integers, columns: Sequence[int]) -> Coded:
-        """These cells as text, row by row."""
-        _core.require_memory(32.0 * len(rows) * len(columns), "Reading the table")
-        found = self._block(rows, columns).dictionary_encode(null_encoding="encode")
-        return Coded(found.indices.to_numpy(), found.dictionary.to_pylist()).renamed(as_text)
-
-    def numbers(self, rows: Integers, columns: Sequence[int], decimal: str) -> Floats | None:
-        """These cells, each correctly rounded, if all are plain numbers or missing."""
-        _core.require_memory(8.0 * len(rows) * len(columns), "Reading the table")
-        values = np.empty((len(rows), len(columns)))
-        height, gaps = max(1, _CELLS_A_BLOCK // max(1, len(columns))), False
-        for top in range(0, len(rows), height):
-            block = self._block(rows[top : top + height], columns)
-            # Looking for missing values costs as much as converting, so it waits for the first.
-            found = None if gaps else _floats(block, decimal)
-            if found is None:
-                absent, gaps = pc.is_in(block, pa.array(MISSING, block.type)), True
-                found = _floats(pc.if_else(absent, None, block), decimal)
-            if found is None:
-                return None
-            values[top : top + height].reshape(-1)[:] = found
-        return values
 
     def _block(self, rows: Integers, columns: Sequence[int]) -> Any:
         wanted = np.asarray(columns, np.int64)
@@ -97,6 +128,39 @@ class Grid:
         if wanted.max(initial=-1) < self._shortest:
             return self._cells.take(at)
         return self._cells.take(pa.array(at, mask=(wanted >= self.lengths[rows, None]).ravel()))
+
+
+class Columns(Grid):
+    """Rows of one length, in a chunked array for each column, which is read without a copy."""
+
+    def __init__(self, columns: Sequence[Any]) -> None:
+        self._columns = columns
+        self.lengths = np.broadcast_to(len(columns), len(columns[0]))
+        self.extents, padded = self.lengths, True
+        for column in reversed(columns):
+            if not np.any(padded := padded & (pc.binary_length(column).to_numpy() == 0)):
+                break
+            self.extents = self.extents - padded
+
+    def may_repeat(self, row: int) -> NDArray[np.bool_]:
+        column = self._columns[self.extents[row] - 1]
+        return pc.equal(column, column[row]).to_numpy()
+
+    def marked(self, characters: str) -> Integers:
+        # Most columns hold none of them anywhere, which is far quicker to see.
+        texts = (bytes(chunk.buffers()[2] or b"") for chunk in self._columns[0].chunks)
+        if not any(mark in text for text in texts for mark in characters.encode()):
+            return np.empty(0, np.int64)
+        initials = pc.utf8_slice_codeunits(self._columns[0], 0, 1)
+        return np.flatnonzero(pc.is_in(initials, pa.array(list(characters))).to_numpy())
+
+    def _block(self, rows: Integers, columns: Sequence[int]) -> Any:
+        top, height = rows.min(), np.ptp(rows) + 1
+        spans = [self._columns[at].slice(top, height) for at in columns]
+        if len(spans) == 1 and height == len(rows) and (rows[1:] > rows[:-1]).all():
+            return spans[0]
+        cells = pa.chunked_array([chunk for span in spans for chunk in span.chunks])
+        return cells.take((rows[:, None] - top + height * np.arange(len(spans))).ravel())
 
 
 def _floats(cells: Any, decimal: str) -> Floats | None:

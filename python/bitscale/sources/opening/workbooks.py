@@ -11,7 +11,7 @@ from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVis
 
 from bitscale.errors import BitscaleError, listing, unknown_name
 from bitscale.sources.cells import TOTALS, as_text, folded, is_word
-from bitscale.sources.opening.grid import Grid, Sheet
+from bitscale.sources.opening.grid import Rows, Sheet
 from bitscale.sources.reading import Reader
 
 _LEGENDS = {"legend", "key", "readme", "notes", "info", "about", "codebook", "instructions"}
@@ -44,9 +44,9 @@ def workbook_sheets(name: str, data: bytes, reader: Reader, notes: list[str]) ->
                 f"Sheets read: {listing(sheets)}" + f"; left out: {rest}" * bool(rest) + "."
             )
     return [
-        Sheet(f'{name}, sheet "{title}"', Grid.of(rows), title)
+        Sheet(f'{name}, sheet "{title}"', Rows.of(rows), title)
         if len(sheets) > 1
-        else Sheet(name, Grid.of(rows), Path(name).name)
+        else Sheet(name, Rows.of(rows), Path(name).name)
         for title, rows in sheets.items()
     ]
 

@@ -23,7 +23,7 @@ from bitscale.sources.tables.headers import RATER_HEADERS
 from bitscale.sources.tables.table import Table, raters_of
 
 _JOINS = ("_vs_", " vs. ", " vs ", "__", " - ", " / ", " & ", ", ", *"_-/|:.&~+, ")
-_ROLES = {"rater": RATER_HEADERS, "ignore": ()}
+_ROLES = {"rater": (*RATER_HEADERS, "responseid"), "ignore": ()}
 
 
 def pairs_in(

@@ -17,20 +17,12 @@ from bitscale.sources.tables.headers import RATER_HEADERS, is_bookkeeping
 from bitscale.sources.tables.table import Body, Table, raters_of
 
 _MOST_SEARCHED = 50
+_UNIX_TIME = re.compile(r"[89]\d{8}|1\d{9}")
 _NO_ITEM = ("NA", "NaN", "nan", "null", "NULL", "None", "N/A", "n/a")
-_STEMS: tuple[str, ...] = (
-    "item",
-    "stimulus",
-    "stim",
-    "word",
-    "object",
-    "image",
-    "concept",
-    "sample",
-    "var",
-    "id",
+_STEMS = (
+    *("item", "stimulus", "stim", "word", "object", "image", "concept", "sample", "var", "id"),
+    *("node", "vertex"),
 )
-_STEMS += ("node", "vertex")
 
 
 def numbered_headers(number: int) -> tuple[str, ...]:
@@ -40,29 +32,12 @@ def numbered_headers(number: int) -> tuple[str, ...]:
 
 _RATINGS = {
     "first": (
-        "first",
-        "left",
-        *numbered_headers(1),
-        "from",
-        "source",
-        "row",
-        "i",
-        "a",
-        "src",
-        "fromnodeid",
+        *("first", "left", *numbered_headers(1), "from", "source"),
+        *("row", "i", "a", "src", "fromnodeid"),
     ),
     "second": (
-        "second",
-        "right",
-        *numbered_headers(2),
-        "to",
-        "target",
-        "col",
-        "column",
-        "j",
-        "b",
-        "dst",
-        "tonodeid",
+        *("second", "right", *numbered_headers(2), "to", "target"),
+        *("col", "column", "j", "b", "dst", "tonodeid"),
     ),
     "value": (
         *("value", "rating", "similarity", "dissimilarity", "distance", "score", "sim", "dist"),
@@ -105,7 +80,7 @@ def rating_columns(table: Table, counted: bool, edges: bool) -> dict[str, list[i
     if "value" not in roles:
         roles |= _value_column(table, roles, optional=counted or edges)
     for at in filter(table.holds_words, roles.get("value", ())):
-        example = next(filter(is_word, table.body(False).text(at).names[1:]), "")
+        example = next(filter(is_word, table.column(at) + table.body(False).text(at).names[::-1]))
         raise BitscaleError(
             f'{table.name}: column "{table.first[at]}" holds words such as "{example[:60]}". '
             "Write each answer as its number on the scale; or if another column has the ratings, "
@@ -129,7 +104,9 @@ def ratings_in(
         if not body.header and "first" not in (table.reader.columns or ()):
             items.sort()
         notes.append(body.account({"items": items, "values": rated, "raters": who}))
-        body = _trials(body.without_footer(0, notes), items, notes)
+        body = body.without_footer(0, notes)
+        body.read_ahead(items + who)
+        body = _trials(body, items, notes)
         pair = [body.required(at, "item") for at in items]
         rater = body.required(who[0], "rater") if who else None
         numbers = body.numbers(rated) if rated else np.ones((len(body), 1))
@@ -146,7 +123,9 @@ def ratings_in(
 
 def _item_columns(table: Table, free: list[int], edges: bool) -> list[int]:
     """The two columns that draw on one set of names, or nothing."""
-    body, short = table.body(False), table.width <= 3
+    body, left = table.body(False), _index_columns(table)
+    width = table.width - left
+    short = width <= 3
     ends = [at for at in free[:_MOST_SEARCHED] if table.holds_words(at)]
 
     def overlaps(at: int, others: Sequence[int]) -> bool:
@@ -157,13 +136,19 @@ def _item_columns(table: Table, free: list[int], edges: bool) -> list[int]:
         ends = [at for at in ends if overlaps(at, ends)]
     if len(ends) == 2:
         return ends
-    if not short or free[:2] != [0, 1]:
+    ends = [left, left + 1]
+    if not short or [at for at in free if at >= left][:2] != ends:
         return []
-    whole = all(text.isdecimal() for text in table.column(0) + table.column(1))
+    whole = all(text.isdecimal() for at in ends for text in table.column(at))
     if edges:
-        square = len(body) == table.width and not table.holds_words(0)
-        return [0, 1] if not square and (whole or table.width == 2) else []
-    return [0, 1] if whole and table.width == 3 and table.height > 4 and overlaps(0, [1]) else []
+        square = len(body) - left == width and not table.holds_words(left)
+        return ends if not square and (whole or width == 2) else []
+    return ends if whole and width == 3 and table.height > 4 and overlaps(left, ends) else []
+
+
+def _index_columns(table: Table) -> int:
+    """1 if the first column is the unnamed count of rows that R and pandas write, and else 0."""
+    return int(not table.first[0] and table.body(False).counts_rows(0))
 
 
 def _value_column(
@@ -179,7 +164,14 @@ def _value_column(
         # Ranks may count up too, but then they follow the pair and nothing else does.
         if (table.width == 3 and at > last) or not body.counts_rows(at)
     ]
-    if len(numeric) == 1 and (not optional or table.width == 3):
+    if len(numeric) == 1 and (not optional or table.width - _index_columns(table) == 3):
+        top = table.column(numeric[0])
+        if top and not is_word(table.first[numeric[0]]) and all(map(_UNIX_TIME.fullmatch, top)):
+            raise BitscaleError(
+                f"{table.name}: column {numeric[0] + 1} seems to hold times, such as {top[0]}. "
+                f"Leave it out (--column ignore={numeric[0]}), or say that it holds the values "
+                f"(--column value={numeric[0]})."
+            )
         return {"value": numeric}
     if optional:
         return {}
@@ -212,7 +204,15 @@ def _has_header(table: Table, roles: dict[str, list[int]]) -> bool:
         return True
     ends = roles["first"] + roles["second"]
     firsts, seen = [table.first[at] for at in ends], {x for at in ends for x in table.column(at)}
-    if not table.height or not seen.isdisjoint(firsts):
+    if 0 not in ends and _index_columns(table):
+        return True
+    if not table.height:
+        return False
+    # pandas numbers the columns that have no names, and a remark may stand above numbered items.
+    worded = set(map(is_word, seen))
+    if (firsts == ["0", "1"] and all(worded)) or (firsts[0].startswith("#") and not any(worded)):
+        return True
+    if not seen.isdisjoint(firsts):
         return False
     known = {name for name in (*_COUNTS["first"], *_COUNTS["second"]) if len(name) > 1}
     named = any(name in table.first for name in (table.reader.columns or {}).values() if name)

@@ -47,6 +47,7 @@ _ROLES = {
     "ignore": (),
 }
 _PROOFREAD_SORTERS = 500
+_PLAIN_NUMBER = re.compile("0|[1-9][0-9]{0,7}")
 
 
 def sorts_in(parts: Sequence[Part], reader: Reader, rows: str | None, notes: list[str]) -> Piles:
@@ -115,6 +116,7 @@ def _long(table: Table, roles: dict[str, list[int]], notes: list[str]) -> Piles:
     notes.append(
         body.account({"items": [at["item"]], "sorters": roles.get("sorter", []), "piles": piles})
     )
+    body.read_ahead(list(at.values()))
     if (idle := body.text(at["item"]).codes < 0).any():
         body = body.where(~idle | (body.text(piles[0]).codes >= 0))
     cards, sorter = body.required(at["item"], "item"), only_sorter(table, len(body))
@@ -272,9 +274,10 @@ def _piles(body: Body, columns: list[int]) -> tuple[NDArray[Any], dict[int, str]
         for at in np.flatnonzero(2 * fractions.sum(axis=0) > (cells >= 0).sum(axis=0)).tolist():
             place = f'{body.table.name}, column "{body.title(columns[at])}"'
             refuse_measurements(place, {ids.names[x]: x for x in cells[fractions[:, at], at]})
-    numbered = all(x.isdecimal() and len(x) < 9 and str(int(x)) == x for x in ids.names)
+    numbered = all(map(_PLAIN_NUMBER.fullmatch, ids.names))
     codes = np.array([*map(int, ids.names), -1]).take(ids.codes) if numbered else ids.codes
-    names = {number: name for number, name in enumerate(ids.names) if PILE_NAME.fullmatch(name)}
+    words = enumerate(() if numbered else ids.names)
+    names = {number: name for number, name in words if PILE_NAME.fullmatch(name)}
     return codes.reshape(len(body), len(columns)), names
 
 

@@ -26,6 +26,7 @@ _IDS = {"id", "ids", "uid", "uuid", "idx"}
 _SERIALS = {"no", "nr", "num", "number", "index", "key", "code", "serial"}
 _COUNTERS = {"trial", "trials", "row", "case", "obs", "record", "rownum", "rowid", "thisn"}
 _LOGGED = {"rt", "time", "timestamp", "duration", "latency", "block", "session", "order", "age"}
+_LOGGED |= {"date", "year"}
 
 
 def is_id(header: str) -> bool:

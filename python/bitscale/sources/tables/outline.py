@@ -39,6 +39,9 @@ def sheet_table(sheet: Sheet, reader: Reader, notes: list[str]) -> Table:
     if skipped:
         notes.append(f'{sheet.name}: skipped the title "{" ".join(filter(None, top[0]))[:60]}".')
     rows, first = rows[skipped:], top[skipped]
+    # Qualtrics puts the text of each question, and then its id, below the header.
+    if any(row[0].startswith('{"ImportId"') for row in top[skipped + 2 : skipped + 3]):
+        rows = np.delete(rows, [1, 2])
     left, end = 0, int(grid.extents[rows].max())
     # Short rows are filled out, so the table may be far larger than its file.
     _core.require_memory(8.0 * len(rows) * end, f"Reading {sheet.name}")
@@ -61,7 +64,16 @@ def _filled_rows(sheet: Sheet) -> Integers:
     filled = grid.extents > 0
     comments = grid.marked("#%`")
     if len(comments) and sheet.delimiter and not sheet.named_rows:
-        comments = comments[grid.text(comments, [0]).holding(re.compile(COMMENT).match)]
+        spelt = grid.text(comments, [0]).holding(re.compile(COMMENT).match)
+        # Above rows of numbers, a comment needs no space after its mark. The last may be a header.
+        below = np.flatnonzero(filled)[len(comments) :][:SAMPLED_ROWS]
+        if (
+            len(below)
+            and below[0] > comments[-1]
+            and not any(map(is_word, grid.text(below, [0]).names))
+        ):
+            spelt[:-1] = True
+        comments = comments[spelt]
         filled[comments] = False
         # Where one has a cell for each column, it is a header such as "# of legs,size".
         if sheet.delimiter != " ":

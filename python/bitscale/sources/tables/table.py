@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from bitscale import runtime
 from bitscale.arrays import Floats, Integers
 from bitscale.errors import BitscaleError, listing, unknown_name
 from bitscale.sources.cells import (
@@ -29,6 +30,8 @@ from bitscale.sources.opening.grid import Sheet
 from bitscale.sources.reading import Reader, distinct, part_names
 
 SAMPLED_ROWS = 30
+_MANY_ROWS = 50_000
+"""Fewer are read before threads have started."""
 
 
 class Cells(Protocol):
@@ -163,8 +166,7 @@ class Table:
         """The rows below the first, less any that repeat it, as when files are pasted together."""
         rows = self.rows[1:]
         if self.sheet and (words := [at for at, x in enumerate(self.first[:9]) if is_word(x)]):
-            sizes = self.sheet.grid.sizes(self.rows)
-            repeats = np.flatnonzero(sizes[1:] == sizes[0])
+            repeats = np.flatnonzero(self.sheet.grid.may_repeat(self.rows[0])[rows])
             for at in itertools.chain(words, range(self.width)):
                 if not len(repeats):
                     break
@@ -245,6 +247,11 @@ class Body:
             self._texts[column] = self.block([column])
         return self._texts[column]
 
+    def read_ahead(self, columns: Sequence[int]) -> None:
+        """Reads several columns of names at once, for `text` to return."""
+        if len(self) > _MANY_ROWS and self.table.sheet:
+            list(runtime.in_threads(self.text, columns, runtime.threads()))
+
     def block(self, columns: Sequence[int]) -> Coded:
         """Columns of names, row by row."""
         return self.table.cells.text(self.rows, [self.table.columns[at] for at in columns])
@@ -265,7 +272,10 @@ class Body:
     def labels(self, columns: Sequence[int]) -> Coded:
         """Columns of values that are text, such as piles, row by row. Missing ones are -1."""
         absent = MISSING.union(self.table.reader.missing_codes)
-        return self.block(columns).renamed(lambda name: "" if name in absent else name)
+        cells = self.text(columns[0]) if len(columns) == 1 else self.block(columns)
+        if absent.isdisjoint(cells.names):
+            return cells
+        return cells.renamed(lambda name: "" if name in absent else name)
 
     def numbers(self, columns: Sequence[int], names: Sequence[Any] = ()) -> Floats:
         """Columns of numbers, with NaN where one is missing. `names` name the rows in errors."""
