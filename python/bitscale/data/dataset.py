@@ -158,6 +158,10 @@ class Data:
         """
         return None
 
+    def approximate_points(self) -> Floats | None:
+        """One row an item, with distances in nearly the message's order, if `points` is `None`."""
+        return None
+
     def name_groups(self, labels: Integers) -> tuple[str, ...] | None:
         """A suggested name for each group, empty where there is none."""
         return None

@@ -16,6 +16,7 @@ from bitscale.data.ordering import require_rankable
 from bitscale.errors import BitscaleError, listing
 from bitscale.plugins import describe
 from bitscale.sources.duplicates import copied_rows, row_numbers
+from bitscale.sources.imputation import hot_deck
 from bitscale.sources.metrics import BOOLEAN, Metric
 from bitscale.sources.pairs import as_distances, distances_among
 from bitscale.sources.parts import parts_of
@@ -25,6 +26,7 @@ from bitscale.words import counted
 
 _RESCALING = ("seuclidean", "mahalanobis")
 _SWAMPING_SHARE = 0.95
+_MOST_FILLED, _MOST_LEVELS = 0.125, 11
 _SAMPLED_ROWS = 10_000
 _MOST_RANKED_BINARY = 20_000
 """Past this many items, ranking the pairs of binary features takes gigabytes."""
@@ -103,6 +105,16 @@ class PointData(Data):
             return self.replaced(features=np.choose(table, [no, yes, np.nan], mode="wrap")).message
 
         return ShuffledAnswers(table, message_of)
+
+    def approximate_points(self) -> Floats | None:
+        features, metric = self.features, self.metric
+        # A map of city-block distances bends the grid of a rating scale into false groups.
+        if metric.name == "cityblock" and not metric.options and _are_ratings(features):
+            metric = Metric.of("euclidean")
+        too_many = np.isnan(features).mean() > _MOST_FILLED
+        if too_many or self.binary or metric.embedded(np.eye(2)) is None:
+            return None
+        return metric.embedded(hot_deck(_standardized(features), features))
 
     def stated(self) -> Stated | None:
         return None
@@ -240,6 +252,10 @@ def _check_rows(found: Features, metric: Metric) -> None:
 def _two_valued(values: Floats) -> bool:
     low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
     return not ((values > low) & (values < high)).any()
+
+
+def _are_ratings(values: Floats) -> bool:
+    return all(len(np.unique(column[column == column])) <= _MOST_LEVELS for column in values.T)
 
 
 def _standardized(values: Floats) -> Floats:

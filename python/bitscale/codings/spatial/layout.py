@@ -19,9 +19,10 @@ class Layout:
     """The data's points, or else its distances, or else its ranks."""
 
     def __init__(self, data: Data) -> None:
-        self._n, self._points = data.n_items, data.points
-        if data.points is not None:
+        self._n, self._points, self._exact = data.n_items, data.points, data.points is not None
+        if self._exact:
             return
+        self._points = data.approximate_points()
         data.require_ordering('The coding "spatial"', 'Use "simplicity".')
         self._ranks, self._measured = data.ordering.ranks[0], data.distances is not None
         self._values: Any = data.distances if self._measured else data.ordering.condensed()
@@ -38,7 +39,7 @@ class Layout:
         return lambda first, second: self._between(items[first], items[second])
 
     def _between(self, first: Integers, second: Integers) -> Floats:
-        if self._points is None:
+        if self._points is None or not self._exact:
             # Distances are float32, and tie where the message does not.
             ranks = self._ranks[pair_positions(self._n, first, second)]
             return np.where(ranks > 0, ranks, np.nan)
