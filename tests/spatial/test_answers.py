@@ -218,3 +218,39 @@ def test_ranks_alone(groups):
 @pytest.mark.parametrize("points", [np.ones((10, 2)), np.ones((1, 2)), np.eye(2), np.eye(3, 5)])
 def test_degenerate_points_are_one_group(points):
     assert clustered(points, coding="spatial").n_clusters == 1
+
+
+@pytest.mark.parametrize(("groups", "size"), [(200, 4), (400, 8)])
+def test_hundreds_of_small_groups_are_found(groups, size):
+    rng, truth = np.random.default_rng(0), np.arange(groups).repeat(size)
+    points = rng.uniform(0, 100, (groups, 8))[truth] + rng.normal(size=(len(truth), 8))
+    assert adjusted_rand_score(truth, bs.cluster(bs.load(points, "points")).labels) > 0.99
+
+
+@pytest.mark.parametrize(("side", "n"), [(10, 3000), (25, 20_000)])
+def test_a_grid_too_fine_for_the_first_sample_is_found(side, n):
+    truth = np.arange(n) % side**2
+    points = 7 * np.column_stack(np.divmod(truth, side)) + np.random.default_rng(0).normal(
+        size=(n, 2)
+    )
+    assert adjusted_rand_score(truth, bs.cluster(bs.load(points, "points")).labels) > 0.98
+
+
+def test_gaps_in_a_feature_that_swamps_the_rest_change_little():
+    rng, truth = np.random.default_rng(0), np.arange(300) % 3
+    points = (rng.normal(size=(300, 4)) + 8 * np.eye(3, 4, 1)[truth]) * [500, 1, 1, 1]
+    points[rng.choice(300, 30, replace=False), rng.integers(0, 4, 30)] = np.nan
+    labels, order = bs.cluster(bs.load(points, "points")).labels, rng.permutation(300)
+    assert adjusted_rand_score(truth, labels) > 0.97
+    assert (
+        adjusted_rand_score(labels[order], bs.cluster(bs.load(points[order], "points")).labels) == 1
+    )
+
+
+@pytest.mark.parametrize("groups", [1, 2, 3])
+def test_rating_scales_under_the_city_block_metric(groups):
+    rng, truth = np.random.default_rng(0), np.arange(300) % groups
+    profiles = np.array([[2, 4, 3] * 4, [4, 2, 3] * 4, [2, 2, 5] * 4])[truth]
+    answers = np.rint(profiles + 0.7 * (rng.normal(size=(300, 1)) + rng.normal(size=(300, 12))))
+    found = bs.cluster(bs.load(answers.clip(1, 5), "points", metric="cityblock"))
+    assert adjusted_rand_score(truth, found.labels) > 0.9

@@ -16,6 +16,12 @@ use crate::{Result, Workers};
 
 /// The points on which trees are built, and those on which splits are still tried.
 const SAMPLES: [usize; 2] = [1000, 24_000];
+/// From this many groups, the first sample may be too small for them to pay.
+const MANY: usize = 24;
+/// A sample with this many points a group leaves out almost none.
+const POINTS_EACH: usize = 10;
+/// A patch holds one in this many of the points.
+const PATCHES: usize = 8;
 /// A split is tried on this many of a component's points.
 const SPLIT_SAMPLE: usize = 400;
 /// A move that seems to lose fewer nats than this is priced in full.
@@ -56,7 +62,8 @@ pub fn components(cloud: &Cloud, views: &[f64], workers: &Workers) -> Result<Vec
     let sample = cloud.take(&thinned(&items, SAMPLES[0]));
     let search = Search { cloud: &sample, workers };
     let mut best = search.priced(vec![0; sample.items()], Among::All)?;
-    let found = workers.map(views.chunks(size), |view| search.starts(view))?;
+    let trees = workers.map(views.chunks(size), |view| search.tree(view))?;
+    let found = workers.map(&trees, |tree| search.starts(tree))?;
     let mut found: Vec<Mix> = found.into_iter().flatten().collect();
     found.sort_by(|a, b| a.fit.nats.total_cmp(&b.fit.nats));
     found.dedup_by(|a, b| a.labels == b.labels);
@@ -66,6 +73,16 @@ pub fn components(cloud: &Cloud, views: &[f64], workers: &Workers) -> Result<Vec
     found.retain(|mix| mix.fit.nats < leading + 8. * SLACK + HOPELESS * sample.items() as f64);
     for mix in workers.map(found, |mix| search.improved(mix, 12))? {
         best.adopt(mix);
+    }
+    let mut seen = trees.iter().zip(views.chunks(size));
+    let hint = match seen.find_map(|(tree, view)| Some((elbow(tree, view, MANY)?, view))) {
+        None => in_a_patch(cloud, &views[..size], workers)?.map(|count| (count, &views[..size])),
+        hint => hint,
+    };
+    if let Some((count, view)) = hint
+        && let Some(crowd) = crowd(cloud, view, count, &best.fit, workers)?
+    {
+        best = crowd;
     }
     if cloud.items() > SAMPLES[1] {
         let sample = cloud.take(&thinned(&items, SAMPLES[1]));
@@ -82,6 +99,55 @@ pub fn components(cloud: &Cloud, views: &[f64], workers: &Workers) -> Result<Vec
         }
     }
     Ok(best.labels)
+}
+
+fn elbow(tree: &ward::Tree, view: &[f64], fewest: usize) -> Option<usize> {
+    tree.elbow(fewest, dot(view, view))
+}
+
+/// The number of groups that a close look at one part suggests. On few axes they can lie so
+/// densely that a sample of the whole shows no gaps.
+fn in_a_patch(cloud: &Cloud, view: &[f64], workers: &Workers) -> Result<Option<usize>> {
+    if cloud.dims() > FEW_AXES || cloud.items() < PATCHES * SAMPLES[0] {
+        return Ok(None);
+    }
+    let mut items = thinned(&Vec::from_iter(0..cloud.items() as u32), SAMPLES[1]);
+    // The map is centred on its median.
+    let radius = |&item: &u32| -> f64 {
+        view.chunks(cloud.dims()).map(|row| dot(row, cloud.point(item)).powi(2)).sum()
+    };
+    let count = items.len() / PATCHES;
+    items.select_nth_unstable_by(count, |a, b| radius(a).total_cmp(&radius(b)).then(a.cmp(b)));
+    items[..count].sort_unstable();
+    let patch = cloud.take(&thinned(&items[..count], SAMPLES[0]));
+    let tree = Search { cloud: &patch, workers }.tree(view)?;
+    Ok(elbow(&tree, view, MANY / 2).map(|count| PATCHES * count))
+}
+
+/// Many small components, if they are shorter than the `known` ones. They are the elbow of a tree
+/// on a sample that grows with their number, of which `count` is a first guess.
+fn crowd(
+    cloud: &Cloud,
+    view: &[f64],
+    mut count: usize,
+    known: &Fit,
+    workers: &Workers,
+) -> Result<Option<Mix>> {
+    let items = Vec::from_iter(0..cloud.items() as u32);
+    while !workers.out_of_time() {
+        let size = (3 * POINTS_EACH * count / 2).clamp(SAMPLES[0], SAMPLES[1]);
+        let sample = cloud.take(&thinned(&items, size));
+        let search = Search { cloud: &sample, workers };
+        let tree = search.tree(view)?;
+        let Some(found) = elbow(&tree, view, MANY) else { break };
+        count = found;
+        if size >= (POINTS_EACH * count).min(items.len()).min(SAMPLES[1]) {
+            let cut = search.priced(tree.cut(count.min(chains::MAX_COMPONENTS)), Among::All)?;
+            let mix = search.polished(cut, Among::All, 3)?;
+            return Ok((mix.fit.nats < search.extended(known)?.fit.nats).then_some(mix));
+        }
+    }
+    Ok(None)
 }
 
 /// `labels` merged or split until there are `count` groups, or one for each point.
@@ -142,12 +208,16 @@ impl Search<'_> {
         self.priced(mixture.assign(self.cloud, None, self.workers)?, Among::All)
     }
 
-    /// The best cut of one view's tree, and what a fine cut merges down to.
-    fn starts(&self, view: &[f64]) -> Result<Vec<Mix>> {
-        let (dims, n) = (self.cloud.dims(), self.cloud.items());
+    fn tree(&self, view: &[f64]) -> Result<ward::Tree> {
+        let dims = self.cloud.dims();
         let points = self.cloud.points.chunks(dims);
         let seen = points.flat_map(|point| view.chunks(dims).map(|row| dot(row, point)));
-        let tree = ward::Tree::new(dims, &seen.collect::<Vec<f64>>(), self.workers)?;
+        ward::Tree::new(dims, &seen.collect::<Vec<f64>>(), self.workers)
+    }
+
+    /// The best cut of a tree, and what a fine cut merges down to.
+    fn starts(&self, tree: &ward::Tree) -> Result<Vec<Mix>> {
+        let (dims, n) = (self.cloud.dims(), self.cloud.items());
         let among = if dims <= FEW_AXES { Among::All } else { Among::Shared };
         let (mut best, mut count) = (self.priced(tree.cut(2), among)?, 3);
         while count <= (n / 2).min(48.max(3 * best.count()))

@@ -6,6 +6,7 @@ use super::chains::Forest;
 use crate::{Result, Workers, simd};
 
 const LANES: usize = 32;
+const LEAP: f64 = 4.;
 
 /// The merges, cheapest first, each as an item from either side.
 pub(super) struct Tree(Vec<(f64, usize, usize)>);
@@ -50,6 +51,24 @@ impl Tree {
         }
         merges.sort_by(|a, b| a.0.total_cmp(&b.0));
         Ok(Self(merges))
+    }
+
+    /// The number of groups, of at least `fewest`, below which merges leap in cost, if there is one.
+    ///
+    /// In a continuum of any dimension, the cost changes by under 2.5 times across the window.
+    /// Costs below the `floor` are those of rounding.
+    pub fn elbow(&self, fewest: usize, floor: f64) -> Option<usize> {
+        let n = self.0.len() + 1;
+        let window = |groups: usize| groups.min(n - groups) / 8;
+        let leap = |groups: usize, by: usize| {
+            (self.0[n - groups + by].0 + floor) / (self.0[n - groups - by - 1].0 + floor)
+        };
+        let steepest = |counts: std::ops::Range<usize>, by: &dyn Fn(usize) -> usize| {
+            counts.max_by(|&a, &b| leap(a, by(a)).total_cmp(&leap(b, by(b))))
+        };
+        let near = steepest(fewest..n.saturating_sub(fewest), &window)?;
+        let around = near - window(near)..near + window(near) + 1;
+        steepest(around, &|_| 0).filter(|_| leap(near, window(near)) > LEAP)
     }
 
     /// The labels of the cut into `groups` groups, or into as many as there are items.
