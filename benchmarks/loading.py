@@ -25,6 +25,7 @@ def run(quick: bool) -> Iterator[Row]:
         for work, kind, frame in _tables(100_000 if quick else 1_000_000, rng):
             frame.to_csv(path, index=False)
             yield _against_pandas(work, path, kind)
+        yield _edge_list(path, 100_000 if quick else 1_000_000, rng)
         yield _clustering_triplets(path, 200_000 if quick else 5_000_000, rng)
     yield from _arrays(2000 if quick else 6000, rng)
 
@@ -68,6 +69,15 @@ def _against_pandas(work: str, path: Path, kind: str) -> Row:
     ours, theirs = seconds(lambda: bs.load(path, kind)), seconds(lambda: pd.read_csv(path))
     detail = f"{duration(ours)} with {duration(ranking)} of ranking, against {duration(theirs)}"
     return Row(f"load {work}", (ours - ranking) / theirs, 2, "times read_csv", True, detail)
+
+
+def _edge_list(path: Path, rows: int, rng: np.random.Generator) -> Row:
+    ends = rng.integers(rows // 10, size=(rows, 2))
+    pd.DataFrame(ends, columns=["source", "target"]).to_csv(path, index=False)
+    ours, theirs = seconds(lambda: bs.load(path, "graph")), seconds(lambda: pd.read_csv(path))
+    work = f"load and rank {rows:,} edges on {rows // 10:,} nodes"
+    detail = f"{duration(ours)} against {duration(theirs)}"
+    return Row(work, ours / theirs, 2, "times read_csv", True, detail)
 
 
 def _clustering_triplets(path: Path, rows: int, rng: np.random.Generator) -> Row:

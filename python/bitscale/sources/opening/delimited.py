@@ -7,6 +7,7 @@ import itertools
 import re
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -22,7 +23,6 @@ _SPELT = {"\\t": "\t", "tab": "\t", "space": " "}
 _SNIFFED_LINES, _SNIFFED_CELLS = 30, 20
 """The sniffer is slow, and this corner of a table shows it as much as the whole would."""
 _LINE_END = f"\n{ROW_END}\n"
-_SPACES = b" \t\v\f\x1c\x1d\x1e\x1f"
 _MOST_COLUMNS = 32
 """Each column has a fixed cost, which in a wider table outweighs the copying that it saves."""
 
@@ -57,14 +57,12 @@ def parsed(name: str, text: bytes, delimiter: str) -> Grid:
         text = re.sub(
             b"(" + re.escape(mark) + rb') +"(?![\n' + re.escape(mark) + b"])", rb'\1"', text
         )
-    padded = quoted or not text.isascii() or any(x in text for x in _SPACES if x != mark[0])
-    trimmed = pc.utf8_trim_whitespace if padded else lambda column: column
     width = text.count(mark, 0, text.find(b"\n")) + 1
     if not spaced and 1 < width <= _MOST_COLUMNS:
         columns = _columns(text, delimiter, width)
         # A quote that never closes takes in the last line feed.
         if columns and not columns[-1][-1].as_py().endswith("\n"):
-            return Columns(list(map(trimmed, columns)))
+            return Columns(list(map(_trimmed, columns)))
     text = text.replace(b"\n", _LINE_END.encode()).translate(bytes.maketrans(mark, b"\n"))
     columns = _columns(text, delimiter, 1)
     del text
@@ -75,7 +73,7 @@ def parsed(name: str, text: bytes, delimiter: str) -> Grid:
     if quoted:
         column = pc.replace_substring(column, _LINE_END, "\r")
         column = pc.replace_substring(pc.replace_substring(column, "\n", delimiter), "\r", "\n")
-    return Rows(trimmed(column).combine_chunks())
+    return Rows(_trimmed(column).combine_chunks())
 
 
 def _columns(text: bytes, delimiter: str, width: int) -> list[Any]:
@@ -96,6 +94,13 @@ def _columns(text: bytes, delimiter: str, width: int) -> list[Any]:
         ).columns
     except pa.ArrowInvalid:
         return []
+
+
+def _trimmed(column: Any) -> Any:
+    """Trimming copies, so it is spared a column that is all visible ASCII or `ROW_END`."""
+    texts = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in column.chunks)
+    padded = any(((text <= ord(" ")) & (text != ord(ROW_END))).any() for text in texts)
+    return pc.utf8_trim_whitespace(column) if padded else column
 
 
 def _top_lines(text: bytes) -> list[str]:

@@ -155,7 +155,8 @@ class Columns(Grid):
         return np.flatnonzero(pc.is_in(initials, pa.array(list(characters))).to_numpy())
 
     def _block(self, rows: Integers, columns: Sequence[int]) -> Any:
-        top, height = rows.min(), np.ptp(rows) + 1
+        top = int(rows.min())
+        height = int(rows.max()) + 1 - top
         spans = [self._columns[at].slice(top, height) for at in columns]
         if len(spans) == 1 and height == len(rows) and (rows[1:] > rows[:-1]).all():
             return spans[0]
