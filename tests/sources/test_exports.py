@@ -61,3 +61,12 @@ def test_the_three_header_rows_of_qualtrics(saved):
     ]
     data = bs.load(saved(rows), "similarity", layout="pair-columns")
     assert (tuple(data.items), data.raters) == (("ant", "bee", "cod"), ("R_a", "R_b"))
+
+
+@pytest.mark.parametrize("names", ["a b c", "a b c d", "item1 item2 item3", "Var1 Var2 Var3 Var4"])
+def test_a_square_headed_as_a_list_might_be_is_a_matrix(saved, names):
+    items = names.split()
+    square = [[abs(2**i - 2**j) for j in range(len(items))] for i in range(len(items))]
+    data = bs.load(saved([items, *square]), "dissimilarity")
+    assert list(data.items) == items
+    assert data.message.n_missing == 0

@@ -61,6 +61,11 @@ def rating_columns(table: Table, counted: bool, edges: bool) -> dict[str, list[i
     one_row = not table.height and len(set(map(is_word, table.first))) == 1 and not edges
     if not mapped and (table.width < 2 or one_row or name_column(table) is not None):
         return {}
+    # A square headed item1, item2, item3 is a matrix, though a list could start with those names.
+    square = table.width > 2 and 0 <= table.width - table.height <= (table.width > 3)
+    serial = square and is_word(table.first[0]) and len(set(map(_form, table.first))) == 1
+    if serial and not (mapped or table.holds_words(0)):
+        return {}
     roles = table.roles(_COUNTS if counted else _RATINGS)
     if not ("first" in roles and "second" in roles):
         if {"first", "second"} & set(mapped):
