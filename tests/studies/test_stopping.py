@@ -114,7 +114,7 @@ def test_a_cluster_without_the_files_survives_the_loss_of_a_worker(desk, expecte
         desk.until(lambda: workers[-1].pid in desk.calls()[4:])
     workers[0].kill()  # The first to have held the data.
     desk.gate.touch()
-    assert run.wait(60) == 0
+    assert run.wait(120) == 0  # dask may try to reach the lost worker for 30 seconds.
     assert desk.tables() == expected
     assert len(desk.calls()) > 16
 
