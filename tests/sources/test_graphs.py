@@ -74,6 +74,11 @@ def test_the_report_resamples_enough_nodes_to_keep_their_links(tmp_path):
     assert (tmp_path / "report.html").read_text().count("stability 1.00") == 5
 
 
+def test_the_report_compares_a_weighted_graphs_codings(tmp_path):
+    write_report(groups_of(nx.karate_club_graph()), tmp_path / "report.html", resamples=0)
+    assert "links(strongest=0.3)" in (tmp_path / "report.html").read_text()
+
+
 def test_small_cliques_in_a_ring_are_neither_joined_nor_divided():
     result = groups_of(nx.ring_of_cliques(30, 5))
     assert ari(np.arange(150) // 5, result.labels) == 1

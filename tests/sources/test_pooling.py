@@ -52,3 +52,10 @@ def test_one_rater_s_units_do_not_hide_a_difference_between_conditions():
     ratings[[0, 8]] = [1000 * square(planted(rng, 24, 1)[0]) for _ in range(2)]
     data = bs.load(ratings, "dissimilarity")
     assert bs.compare_conditions(data, {i: i < 8 for i in range(16)}, 199).p_value <= 0.01
+
+
+@pytest.mark.parametrize("kind", ["dissimilarity", "distance"])
+def test_units_too_far_apart_to_square_are_still_pooled(kind):
+    values = np.random.default_rng(0).random(45)
+    stack = np.stack([square(values * unit) for unit in (1, 1, 1, 1e200)])
+    assert np.array_equal(bs.load(stack, kind).ordering.ranks, bs.load(values, kind).ordering.ranks)

@@ -277,8 +277,9 @@ def _other_codings(result: Clustering) -> Section | None:
     data = result.data
     if not 3 < data.n_items <= _MOST_RESAMPLED or not data.has_ordering:
         return None
-    names = dict.fromkeys([*data.codings, "simplicity", "rank", "spatial"])
-    table = compare(data, list(names), "local", seed=result.seed, time_limit=_SECONDS / len(names))
+    usual = (name for name in ("simplicity", "rank", "spatial") if name not in data.codings)
+    names = [*data.codings, *usual]
+    table = compare(data, names, "local", seed=result.seed, time_limit=_SECONDS / len(names))
     found = table.attrs["labels"]
     table = table[table.error == ""].sort_values("total_bits", kind="stable")
     rows = [

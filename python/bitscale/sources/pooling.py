@@ -38,8 +38,11 @@ def on_one_scale(
     lows, highs = _ranges(scaled, who, size)
     counts = np.bincount(who, minlength=size).clip(1)
     means = np.bincount(who, scaled, size) / counts
-    spreads = np.sqrt(np.bincount(who, np.square(scaled - means[who]), size) / counts)
-    varied = highs > lows
+    # In each rater's own unit, the squares of very small values do not vanish.
+    spans = np.where(highs > lows, highs - lows, 1)
+    squares = np.bincount(who, np.square((scaled - means[who]) / spans[who]), size)
+    spreads = spans * np.sqrt(squares / counts)
+    varied = (highs > lows) & (spreads > 0)
     if np.count_nonzero(varied) < 2:
         return values, nobody
     spread = _lower_median(spreads[varied])
@@ -55,14 +58,15 @@ def on_one_scale(
     if not len(moved):
         return values, nobody
 
-    factors, shifts = np.ones(size), np.zeros(size)
-    if proportional:
-        factors[moved] = centre / np.where(means[moved] > 0, means[moved], centre or 1)
-    else:
-        factors[moved] = spread / np.where(varied[moved], spreads[moved], spread)
-        shifts[moved] = centre - factors[moved] * means[moved]
+    rows = np.isin(who, moved)
+    own, who = scaled[rows], who[rows]
     values = values.astype(np.float64)
-    values[finite] = scaled * factors[who] + shifts[who]
+    scaled = scaled.astype(np.float64)
+    if proportional:
+        scaled[rows] = own / np.where(means > 0, means, 1)[who] * centre
+    else:
+        scaled[rows] = (own - means[who]) / np.where(varied, spreads, spread)[who] * spread + centre
+    values[finite] = scaled
     return values, moved
 
 
