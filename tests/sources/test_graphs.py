@@ -61,6 +61,11 @@ def test_bad_graphs_are_refused(edges, message):
         bs.load(nx.Graph(edges), "graph")
 
 
+def test_an_edge_with_no_weight_is_reported():
+    frame = pd.DataFrame({"from": [*"abcd"], "to": [*"bcda"], "weight": [1, 2, np.nan, 3]})
+    assert "Left out for having no weight: 1 edge." in bs.load(frame, "graph").notes
+
+
 def test_a_large_graph_never_builds_its_pairs():
     result = groups_of(planted(70_000, 100, 400_000))
     assert ari(np.arange(70_000) % 100, result.labels) > 0.97

@@ -82,7 +82,10 @@ class Graph(Reader):
         if edges := _edges_of_object(raw):
             edges = edges._replace(items=self.names(edges.items))
         else:
-            edges = _edges_of_pairs(read_pairs(raw, self, notes, edges=True))
+            found = read_pairs(raw, self, notes, edges=True)
+            if isinstance(found, Ratings) and (blank := int(np.isnan(found.values).sum())):
+                notes.append(f"Left out for having no weight: {counted(blank, 'edge')}.")
+            edges = _edges_of_pairs(found)
         items, n = edges.items, len(edges.items)
         for at in np.flatnonzero(edges.values < 0)[:1]:
             first, second = items[edges.first[at]], items[edges.second[at]]
