@@ -38,7 +38,11 @@ def run(quick: bool) -> Iterator[Row]:
     if not quick:
         small, large = _cost(1), _cost(10)
         for what, before, after in zip(("memory", "time"), small, large, strict=True):
-            yield Row(f"{what} from 1 to 10 million edges", after / before, 12, "times", True)
+            shown = (
+                duration(x) if what == "time" else f"{x / 1e6:,.0f} MB" for x in (before, after)
+            )
+            work = f"{what} from 1 to 10 million edges"
+            yield Row(work, after / before, 12, "times", True, " to ".join(shown))
 
 
 def _against_leiden(n: int, groups: int, edges: int, mixing: float) -> Row:
@@ -60,8 +64,9 @@ def _against_leiden(n: int, groups: int, edges: int, mixing: float) -> Row:
 def _cost(millions: int) -> tuple[int, float]:
     sizes = 100_000 * millions, 200 * millions, 1_000_000 * millions
     setup = f"""
-    import scipy.sparse.csgraph
+    import ctypes, scipy.sparse.csgraph
     from benchmarks.graphs import planted
     matrix = planted(*{sizes}, 0.3)
+    ctypes.CDLL(None).malloc_trim(0)  # Or the work would reuse what building the graph freed.
     """
     return peak_bytes(setup, "bs.cluster(bs.load(matrix, 'graph'))")

@@ -138,8 +138,12 @@ def _undirected(n: int, edges: Ratings) -> tuple[Integers, Floats]:
     """
     from scipy.sparse import coo_array
 
-    directed = coo_array((edges.values.astype(float), (edges.first, edges.second)), (n, n)).tocsr()
-    both = directed.maximum(directed.T).tocoo()
-    upper = both.row < both.col
-    first, second = both.row[upper].astype(np.int64), both.col[upper]
-    return first * (2 * n - first - 3) // 2 - 1 + second, both.data[upper]
+    def upper(low: NDArray[Any], high: NDArray[Any]) -> Any:
+        at = np.flatnonzero(low < high)
+        ends = low.take(at).astype(np.int32), high.take(at).astype(np.int32)
+        return coo_array((edges.values.take(at), ends), (n, n), float).tocsr()
+
+    both = upper(edges.first, edges.second).maximum(upper(edges.second, edges.first))
+    rows = np.arange(n)
+    starts = rows * (2 * n - rows - 3) // 2 - 1
+    return starts.repeat(np.diff(both.indptr)) + both.indices, both.data
