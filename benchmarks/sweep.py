@@ -147,7 +147,10 @@ def run(quick: bool) -> Iterator[Row]:
         if name not in ("global", "binomial", "stirling")
     ]
     cases = [(f"kind {kind}", kind, "auto", "auto") for kind in names["source"]]
-    cases += [(f"coding {bs.plugins.describe(each)}", "points", each, "auto") for each in codings]
+    cases += [
+        (f"coding {bs.plugins.describe(x)}", "sorts" if x == "piles" else "points", x, "auto")
+        for x in codings
+    ]
     cases += [(f"search {search}", "points", "simplicity", search) for search in names["search"]]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
