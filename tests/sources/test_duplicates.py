@@ -54,3 +54,9 @@ def test_rows_are_numbered_as_numpy_would(seed):
     rows = rng.choice([np.nan, -0.0, 0, *range(seed + 1)], (40, 1 + seed % 3))
     expected = np.unique(np.nan_to_num(rows + 0, nan=99), axis=0, return_inverse=True)[1]
     np.testing.assert_array_equal(row_numbers(rows), expected)
+
+
+def test_values_at_both_ends_of_the_floats_are_still_compared():
+    rows = np.random.default_rng(0).random((20, 3))
+    rows[:, 0] = np.where(rows[:, 0] < 0.5, -1.7e308, 1.7e308)
+    assert bs.load(rows[[*range(20), 3]], "points").copies()[-1] == 3

@@ -101,7 +101,9 @@ def _one_step_apart(distinct: Floats, counts: Integers, column: int) -> int:
     rest[:, column] = 0
     lines = row_numbers(rest)
     order = np.lexsort((values, lines))
-    adjacent = (np.diff(lines[order]) == 0) & (np.diff(values[order]) < 1.5 * np.diff(levels).min())
+    with np.errstate(over="ignore"):
+        one_step = np.diff(values[order]) / 1.5 < np.diff(levels).min()
+    adjacent = one_step & (np.diff(lines[order]) == 0)
     return int((counts[order][1:] * counts[order][:-1])[adjacent].sum())
 
 
