@@ -51,7 +51,7 @@ def with_strays_placed(labels: Integers, first: NDArray[Any], second: NDArray[An
 def _neighbours(ordering: Ordering) -> tuple[NDArray[Any], NDArray[Any]]:
     """The ends of the links; if they are many and weighted, only of each item's strongest."""
     ordering = ordering.symmetrized()
-    n, t = ordering.n_items, ordering.n_pairs - ordering.n_farthest
+    n, t = ordering.n_items, ordering.n_links
     if t <= _NEAREST * n or ordering.n_closest == t:
         return ordering.links()
     first, second, ranks = ordering.present()

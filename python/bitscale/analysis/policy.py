@@ -163,7 +163,7 @@ def _default(
     if not decision.has_groups and n <= FEW_POINTS:
         decision = _few_items(data, decision, rng, budget)
     if decision.has_groups and decision.rule != "weighed" and n <= FEW_POINTS:
-        decision = _at_widest_gap(data, decision, budget)
+        decision = _at_a_leap(data, decision, budget)
     if stated:
         divided = renumbered(stated.labels * n + decision.labels)
         if decision.labels.max() < divided.max() < budget.max_groups:
@@ -235,7 +235,7 @@ def _few_items(
     return decision
 
 
-def _at_widest_gap(data: Data, decision: Decision, budget: Budget) -> Decision:
+def _at_a_leap(data: Data, decision: Decision, budget: Budget) -> Decision:
     """Finer groups, if the distances leap there. Their order alone cannot show how far."""
     if data.points is not None:
         points, pairs = in_safe_range(data.points), np.triu_indices(data.n_items, 1)

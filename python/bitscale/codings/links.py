@@ -56,7 +56,7 @@ class _Density(OrderingObjective):
 
     def weights(self, ordering: Ordering) -> Ordering:
         ordering = ordering.strongest(self._strongest) if self._strongest < 1 else ordering
-        self._links = t = ordering.n_pairs - ordering.n_farthest
+        self._links = t = ordering.n_links
         self._shared = math.log2(t + 1) - float(log2_choose(self.n_pairs, t)[0])
         return ordering.linked()
 

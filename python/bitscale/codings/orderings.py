@@ -1,4 +1,4 @@
-"""What `rank` and `links` share: they code the ordering as one of its p! possibilities."""
+"""Prices on sums over within pairs. `rank` and `links` code the ordering as one of p!."""
 
 from __future__ import annotations
 
@@ -13,12 +13,46 @@ from numpy.typing import ArrayLike, NDArray
 
 from bitscale import _core, runtime
 from bitscale.arrays import Floats, Labels, native_floats
-from bitscale.data import Data, Ordering
+from bitscale.data import Data, Ordering, PairSums
 from bitscale.data.condensed import n_from_pairs
 from bitscale.plugins import Objective, RankForm, Spec, create
 
 
-class OrderingObjective(Objective):
+class PricedSums(Objective):
+    """bits = price(observations within groups, errors) + partition_bits, for a monotone price."""
+
+    def __init__(self, partition_code: Spec) -> None:
+        self._partition_code = create("partition_code", partition_code)
+        self.uses_item_order = getattr(self._partition_code, "uses_item_order", False)
+
+    @property
+    def sums(self) -> PairSums:
+        """The weights whose observations and errors `price` takes."""
+        raise NotImplementedError
+
+    def price(self, within: Floats, errors: Floats) -> Floats:
+        """The bits beyond `fixed_bits`, the partition aside."""
+        raise NotImplementedError
+
+    @property
+    def rank_form(self) -> RankForm:  # type: ignore[override]
+        return RankForm(self.sums, self.price, self._partition_code, True)
+
+    def bits(self, labels: Labels) -> Floats:
+        return self.parts(labels)["bits"]
+
+    def parts(self, labels: Labels) -> dict[str, NDArray[Any]]:
+        within, errors = self.sums.tally(labels)
+        partition_bits = self._partition_code.bits(labels)
+        bits = self.price(within.astype(np.float64), errors) + partition_bits
+        return {"bits": bits, "partition_bits": partition_bits, **self.counts(within, errors)}
+
+    def counts(self, within: NDArray[Any], errors: Floats) -> dict[str, NDArray[Any]]:
+        """The constraints and errors, if the coding has them."""
+        return {}
+
+
+class OrderingObjective(PricedSums):
     """total_bits = log2 p! + price(within pairs, errors) + partition_bits.
 
     By Kraft's inequality, shuffled pairs get `bits` below -x with probability at most 2^-x. The
@@ -29,8 +63,7 @@ class OrderingObjective(Objective):
         data.require_ordering(f'The coding "{name}"', 'Use "simplicity".')
         # The data keeps this objective, so a strong reference would keep both past their last use.
         self._data, self._spare = weakref.ref(data), copy.copy(data)
-        self._partition_code = create("partition_code", partition_code)
-        self.uses_item_order = getattr(self._partition_code, "uses_item_order", False)
+        super().__init__(partition_code)
         self.n_pairs = n_from_pairs(data.raw_bits)
         self.fixed_bits = math.lgamma(self.n_pairs + 1) / math.log(2)
         # At best a partition says which pairs come first, which is less than a bit a pair.
@@ -40,30 +73,9 @@ class OrderingObjective(Objective):
         """The ordering whose within pairs and errors `price` takes."""
         return ordering
 
-    def price(self, within: Floats, errors: Floats) -> Floats:
-        """The bits beyond log2 p!, the partition aside."""
-        raise NotImplementedError
-
     @cached_property
-    def _weights(self) -> Ordering:
+    def sums(self) -> Ordering:
         return self.weights((self._data() or self._spare).ordering)
-
-    @property
-    def rank_form(self) -> RankForm:  # type: ignore[override]
-        return RankForm(self._weights, self.price, self._partition_code, True)
-
-    def bits(self, labels: Labels) -> Floats:
-        return self.parts(labels)["bits"]
-
-    def parts(self, labels: Labels) -> dict[str, NDArray[Any]]:
-        within, errors = self._weights.tally(labels)
-        partition_bits = self._partition_code.bits(labels)
-        bits = self.price(within.astype(np.float64), errors) + partition_bits
-        return {"bits": bits, "partition_bits": partition_bits, **self.counts(within, errors)}
-
-    def counts(self, within: NDArray[Any], errors: Floats) -> dict[str, NDArray[Any]]:
-        """The constraints and errors, if the coding has them."""
-        return {}
 
 
 def log2_choose(n: ArrayLike, k: ArrayLike) -> Floats:

@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitscale import _core, runtime
-from bitscale.arrays import Floats, Integers, Labels, all_partitions
-from bitscale.codings.orderings import log2_choose
+from bitscale.arrays import Floats, Integers, all_partitions
+from bitscale.codings.orderings import PricedSums, log2_choose
 from bitscale.data import Data, PairSums, Sorted
 from bitscale.data.message import Scale
 from bitscale.data.sums import Native
 from bitscale.errors import UnsuitableError
 from bitscale.literature import OWN
-from bitscale.plugins import Objective, RankForm, Spec, create
+from bitscale.plugins import Objective, Spec, create
 
 MOST_SORTERS = 65_535
 """The core counts a pair's sorters in 16 bits."""
@@ -60,7 +60,7 @@ class Piles:
                 'with kind="sorts", or use "rank".'
             )
         counts = Separations(data.n_items, *_core.sorts.separated(piles, runtime.threads()))
-        objective = _CoSortings(counts, create("partition_code", self.partition_code))
+        objective = _CoSortings(counts, self.partition_code)
         objective.fixed_bits += _design_bits(piles >= 0)
         return objective
 
@@ -149,17 +149,16 @@ class Separations(PairSums):
         return float((pairs * log2_choose(sorters, apart)).sum())
 
 
-class _CoSortings(Objective):
-    def __init__(self, counts: Separations, partition_code: Any) -> None:
-        self._counts, self._partition_code = counts, partition_code
-        self.fixed_bits = counts.tie_bits - counts.who_bits
-        self.uses_item_order = getattr(partition_code, "uses_item_order", False)
+class _CoSortings(PricedSums):
+    def __init__(self, counts: Separations, partition_code: Spec) -> None:
+        super().__init__(partition_code)
+        self._counts, self.fixed_bits = counts, counts.tie_bits - counts.who_bits
 
     @property
-    def rank_form(self) -> RankForm:  # type: ignore[override]
-        return RankForm(self._counts, self._price, self._partition_code, True)
+    def sums(self) -> Separations:
+        return self._counts
 
-    def _price(self, within: Floats, errors: Floats) -> Floats:
+    def price(self, within: Floats, errors: Floats) -> Floats:
         counts = self._counts
         chances = counts.n_pairs * counts.chances
         together, apart = chances - counts.n_apart, errors / counts.unit
@@ -172,15 +171,6 @@ class _CoSortings(Objective):
             for each in (x, likeliest)
         )
         return np.where(x > likeliest, np.minimum(at, most), most)
-
-    def bits(self, labels: Labels) -> Floats:
-        return self.parts(labels)["bits"]
-
-    def parts(self, labels: Labels) -> dict[str, NDArray[Any]]:
-        within, errors = self._counts.tally(labels)
-        partition_bits = self._partition_code.bits(labels)
-        bits = self._price(within.astype(np.float64), errors) + partition_bits
-        return {"bits": bits, "partition_bits": partition_bits}
 
 
 def _kt_bits(x: Any, m: Any) -> Floats:

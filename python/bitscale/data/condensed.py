@@ -16,6 +16,11 @@ def pair_positions(n: int, first: Integers | int, second: Integers | int) -> Int
     return low * (2 * n - low - 3) // 2 + high - 1
 
 
+def row_offsets(n: int) -> Integers:
+    """For each item i, what to add to a later item j for the position of the pair (i, j)."""
+    return pair_positions(n, np.arange(n), n) - n
+
+
 def pair_ends(n: int, positions: Integers) -> tuple[Integers, Integers]:
     """The two items of each pair at these `positions` in condensed order."""
     rows = np.arange(n)

@@ -104,6 +104,11 @@ class Ordering(PairSums, Message):
         return int(self.ranks.min(where=observed, initial=2**32 - 1)) - 1 if self.n_pairs else 0
 
     @property
+    def n_links(self) -> int:
+        """The number of pairs that are more similar than the least similar value."""
+        return self.n_pairs - self.n_farthest
+
+    @property
     def sizes(self) -> dict[str, int]:
         return {"pair": self.n_pairs}
 
@@ -200,19 +205,19 @@ class Ordering(PairSums, Message):
 
     def links(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """The two ends of each pair that is more similar than the least similar value."""
-        t = self.n_pairs - self.n_farthest
+        t = self.n_links
         return pair_ends(self.n_items, np.nonzero((self.ranks > 0) & (self.ranks <= 2 * t))[1])
 
     def strongest(self, share: float) -> Ordering:
         """The ordering in which only this share of the `links` remain, as near as ties allow."""
-        last = int(2 * share * (self.n_pairs - self.n_farthest)) + 1
+        last = int(2 * share * self.n_links) + 1
         t = np.count_nonzero((self.ranks > 0) & (self.ranks <= last))
         ranks = np.where(self.ranks > last, np.uint32(t + self.n_pairs + 1), self.ranks)
         return Ordering(self.n_items, ranks, self.n_pairs)
 
     def linked(self) -> Ordering:
         """The ordering in which all `links` tie."""
-        t, ranks = self.n_pairs - self.n_farthest, self.ranks.copy()
+        t, ranks = self.n_links, self.ranks.copy()
         np.putmask(ranks, (ranks > 0) & (ranks <= 2 * t), t + 1)
         return Ordering(self.n_items, ranks, self.n_pairs)
 

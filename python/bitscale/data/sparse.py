@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bitscale import _core, runtime
 from bitscale.arrays import Floats, Integers, Labels, Ranks, native_labels, read_only
-from bitscale.data.condensed import pair_positions
+from bitscale.data.condensed import pair_positions, row_offsets
 from bitscale.data.message import Pairs
 from bitscale.data.nulls import Null
 from bitscale.data.nulls.links import RewiredLinks
@@ -43,12 +43,11 @@ def ordering_of_pairs(
             f"{n:,} items with {len(positions):,} pairs are too many; the limits are "
             f"{MAX_ITEMS:,} and {MAX_PAIRS:,}. Take a part."
         )
-    rows = np.arange(n + 1)
-    starts = rows * (2 * n - rows - 1) // 2
-    lengths = np.diff(np.searchsorted(positions, starts))
+    offsets = row_offsets(n)
+    lengths = np.diff(np.searchsorted(positions, offsets + n), prepend=0)
     ends = np.empty((len(positions), 2), np.uint32)
-    ends[:, 0] = rows[:-1].repeat(lengths)
-    ends[:, 1] = positions - (starts - rows - 1)[:-1].repeat(lengths)
+    ends[:, 0] = np.arange(n).repeat(lengths)
+    ends[:, 1] = positions - offsets.repeat(lengths)
     if len(values) and values.min() == values.max():
         ranks = np.full(len(values), len(values) + 1, np.uint32)
     else:
@@ -135,19 +134,19 @@ class SparseOrdering(Ordering):
         return Present(first, second, self.weights)
 
     def links(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        linked = self.weights <= 2 * (self.n_pairs - self.n_farthest)
+        linked = self.weights <= 2 * self.n_links
         first, second = (self.ends if linked.all() else self.ends[linked]).T
         return first, second
 
     def strongest(self, share: float) -> SparseOrdering:
-        kept = self.weights <= int(2 * share * (self.n_pairs - self.n_farthest)) + 1
+        kept = self.weights <= int(2 * share * self.n_links) + 1
         if self.absent_is_far:
             return SparseOrdering(self.n_items, self.ends[kept], self.weights[kept], True)
         last = np.uint32(np.count_nonzero(kept) + self.n_pairs + 1)
         return SparseOrdering(self.n_items, self.ends, np.where(kept, self.weights, last), False)
 
     def linked(self) -> SparseOrdering:
-        t = self.n_pairs - self.n_farthest
+        t = self.n_links
         weights = np.where(self.weights <= 2 * t, np.uint32(t + 1), self.weights)
         return SparseOrdering(self.n_items, self.ends, weights, self.absent_is_far)
 

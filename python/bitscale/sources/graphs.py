@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from bitscale.arrays import Floats, Integers
 from bitscale.data import Data, Stated
+from bitscale.data.condensed import row_offsets
 from bitscale.data.nulls.pairs import STRONGEST
 from bitscale.data.sparse import ordering_of_pairs
 from bitscale.errors import BitscaleError
@@ -39,7 +40,7 @@ class GraphData(PairData):
     @property
     def n_edges(self) -> int:
         """The number of linked pairs."""
-        return self.message.n_pairs - self.message.n_farthest * (not self.is_complete)
+        return self.message.n_pairs if self.is_complete else self.message.n_links
 
     @property
     def is_weighted(self) -> bool:
@@ -144,6 +145,4 @@ def _undirected(n: int, edges: Ratings) -> tuple[Integers, Floats]:
         return coo_array((edges.values.take(at), ends), (n, n), float).tocsr()
 
     both = upper(edges.first, edges.second).maximum(upper(edges.second, edges.first))
-    rows = np.arange(n)
-    starts = rows * (2 * n - rows - 3) // 2 - 1
-    return starts.repeat(np.diff(both.indptr)) + both.indices, both.data
+    return row_offsets(n).repeat(np.diff(both.indptr)) + both.indices, both.data

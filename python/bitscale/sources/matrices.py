@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -127,29 +126,29 @@ class Distance(Dissimilarity):
 
     def _data(self, found: Matrix | Ratings, notes: list[str]) -> PairData:
         data = super()._data(found, notes)
-        if data.distances is None:
-            assert isinstance(found, Ratings)
-            for at in _below_zero(found.values):
-                raise _negative(found.items, (found.first[at], found.second[at]), found.values[at])
-        elif np.fmin.reduce(distances := data.distances, initial=0) < 0:
-            for at in _below_zero(distances):
-                first, second = pair_ends(data.n_items, np.array([at]))
-                raise _negative(data.items, (first[0], second[0]), distances[at])
-            np.maximum(distances, 0, out=distances)
+        read = found if data.distances is None else Matrix(data.items, data.distances)
+        least = float(np.fmin.reduce(read.values, initial=0))
+        if least < 0:
+            if least < -1e-6 * min(float(np.fmax.reduce(read.values, initial=0)), 1e300):
+                raise BitscaleError(
+                    f"The distance between {_pair_at(read, int((read.values == least).argmax()))} "
+                    f"is {least:g}, below zero. If it is a code for no value, pass "
+                    f"missing={least:g} (--missing {least:g})."
+                )
+            if data.distances is not None:
+                np.maximum(data.distances, 0, out=data.distances)
         return data
 
 
-def _below_zero(distances: NDArray[Any]) -> list[int]:
-    """The position of the least distance, if rounding cannot have put it below zero."""
-    least, most = (float(each.reduce(distances, initial=0)) for each in (np.fmin, np.fmax))
-    return [int((distances == least).argmax())] if least < -1e-6 * min(most, 1e300) else []
-
-
-def _negative(items: Sequence[Any], ends: tuple[int, int], value: float) -> BitscaleError:
-    return BitscaleError(
-        f'The distance between "{items[ends[0]]}" and "{items[ends[1]]}" is {value:g}, below zero. '
-        f"If it is a code for no value, pass missing={value:g} (--missing {value:g})."
-    )
+def _pair_at(found: Matrix | Ratings, at: int) -> str:
+    """The names of the two items whose value is at this flat position."""
+    if isinstance(found, Ratings):
+        first, second = found.first[at], found.second[at]
+    elif found.values.ndim == 2:
+        first, second = divmod(at, len(found.items))
+    else:
+        (first,), (second,) = pair_ends(len(found.items), np.array([at]))
+    return f'"{found.items[first]}" and "{found.items[second]}"'
 
 
 class Correlation(Distance):
@@ -174,17 +173,10 @@ class Correlation(Distance):
 
 
 def _check_correlations(found: Matrix | Ratings) -> None:
-    values, n = found.values, len(found.items)
+    values = found.values
     for at in np.flatnonzero(np.abs(values.astype(float, copy=False)) > 1 + 1e-6)[:1]:
-        if isinstance(found, Ratings):
-            ends = found.first[at], found.second[at]
-        elif values.ndim == 2:
-            ends = divmod(at, n)
-        else:
-            ends = tuple(end[0] for end in pair_ends(n, np.array([at])))
-        first, second = (found.items[end] for end in ends)
         raise BitscaleError(
-            f'The correlation of "{first}" and "{second}" is {values.flat[at]:g}, outside -1 to 1. '
+            f"The correlation of {_pair_at(found, at)} is {values.flat[at]:g}, outside -1 to 1. "
             'Name it with missing= if it is a code. For other values, use kind="similarity".'
         )
     own = values.diagonal() if values.ndim == 2 else np.zeros(0)

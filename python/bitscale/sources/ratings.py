@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bitscale.arrays import Floats, Integers
 from bitscale.data import Null, Ordering
-from bitscale.data.condensed import pair_ends, pair_positions
+from bitscale.data.condensed import pair_ends, pair_positions, row_offsets
 from bitscale.data.nulls.pairs import STRONGEST
 from bitscale.data.nulls.people import Judgements, ShuffledRatings
 from bitscale.data.ordering import require_rankable
@@ -51,8 +51,7 @@ class RatingData(PanelData, PairData):
                 notes.append(f"These raters used other units, and were rescaled: {who}.")
         self._sign, self._n_loaded = 1 if similarity else -1, n
         low, high = np.minimum(used.first, used.second), np.maximum(used.first, used.second)
-        earlier = np.arange(n)
-        slots = (earlier * (2 * n - earlier - 3) // 2 - 1).take(low) + high
+        slots = row_offsets(n).take(low) + high
         pairs = n * (n - 1) // 2
         far = ratings.absent_is_far
         if far is None:

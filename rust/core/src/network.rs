@@ -1,7 +1,8 @@
 //! Sparse pairs as a network, searched by moving nodes and then whole groups of them.
 //!
-//! This is the Leiden method (Traag, Waltman and van Eck 2019) on a constant Potts model, with signed edges. Unlike [`local`](crate::local), it costs time and memory in step with the
-//! pairs that are present. The caller prices what it finds, and chooses the next terms.
+//! This is the Leiden method (Traag, Waltman and van Eck 2019) on a constant Potts model, with
+//! signed edges. Unlike [`local`](crate::local), it costs time and memory in step with the pairs
+//! that are present. The caller prices what it finds, and chooses the next terms.
 
 use crate::error::require;
 use crate::labels::{Batch, Label, renumbered};

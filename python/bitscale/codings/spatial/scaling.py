@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from bitscale.arrays import Floats, Integers
 from bitscale.codings.spatial.maps import HEAD, Map, effective_gap, principal_axes, sampled, turned
-from bitscale.data.condensed import pair_positions
+from bitscale.data.condensed import row_offsets
 
 _FEW, _MORE, _MOST = 96, 224, 560
 """Landmarks: for the first try; for distances that are not Euclidean; for many dimensions."""
@@ -75,7 +75,7 @@ def _from_landmarks(
 
 def _rows(values: NDArray[Any], n: int, items: Integers, landmarks: Integers) -> Floats:
     rows, row = np.empty((len(landmarks), len(items))), np.empty(n)
-    starts = pair_positions(n, np.arange(n), np.full(n, n)) - n
+    starts = row_offsets(n)
     for out, i in zip(rows, items[landmarks].tolist(), strict=True):
         row[:i], row[i] = values[starts[:i] + i], 0.0
         row[i + 1 :] = values[starts[i] + i + 1 : starts[i] + n]

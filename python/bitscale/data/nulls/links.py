@@ -43,7 +43,7 @@ class RewiredLinks(Null):
 
     @property
     def cost(self) -> float:
-        return 200_000 + 100 * (self.message.n_pairs - self.message.n_farthest)
+        return 200_000 + 100 * self.message.n_links
 
     def bound(self, labels: Integers, partition_bits: float) -> float:
         saved = saved_on_links(self.message, labels, partition_bits)

@@ -105,14 +105,14 @@ def saved_on_links(ordering: Ordering, labels: Integers, enough: float) -> float
     If all the links do not save `enough`, the strongest may, at a charge for the second try.
     """
     saved = _saved_on(ordering, labels)
-    weighted = ordering.n_closest + ordering.n_farthest < ordering.n_pairs
+    weighted = ordering.n_closest < ordering.n_links
     if not weighted or chance_of_saving(saved - enough) <= LEVEL:
         return saved
     return max(saved, _saved_on(ordering.strongest(STRONGEST), labels) - 4)
 
 
 def _saved_on(ordering: Ordering, labels: Integers) -> float:
-    n, p, t = ordering.n_items, ordering.n_pairs, ordering.n_pairs - ordering.n_farthest
+    n, p, t = ordering.n_items, ordering.n_pairs, ordering.n_links
     within = int(ordering.tally(labels[None])[0][0])
     if not t or not 0 < within < p:
         return 0.0

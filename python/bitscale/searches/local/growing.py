@@ -78,7 +78,7 @@ def _sample_sizes(n: int) -> list[int]:
 
 def _is_clear(sample: Ordering, labels: Labels) -> bool:
     """Whether a sample's groups stand out far more than a search could make them in noise."""
-    if sample.n_pairs - sample.n_farthest < 8 * len(labels):
+    if sample.n_links < 8 * len(labels):
         return False  # With so few links an item, any scraps that hold them stand out.
     if np.median(np.bincount(labels)[labels]) < 8:
         return False  # Nor can a few members show how tight their groups should be.

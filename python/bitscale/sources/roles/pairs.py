@@ -101,7 +101,7 @@ def _layers(array: NDArray[Any], reader: Reader, notes: list[str]) -> list[NDArr
 
 
 def _skew(stack: NDArray[Any]) -> float:
-    """The share of pairs whose directions differ, in the first few layers."""
+    """The number of sampled pairs whose directions differ, in the first few layers."""
     return float(sum(np.not_equal(*both_directions(layer)).sum() for layer in stack[:3]))
 
 

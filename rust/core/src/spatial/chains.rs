@@ -13,6 +13,7 @@ use super::cloud::{Cloud, members};
 use super::fitting::Among;
 use super::links::{Link, links};
 use crate::error::require;
+use crate::forest::Forest;
 use crate::labels::renumbered;
 use crate::{Result, Workers};
 
@@ -113,30 +114,4 @@ pub fn price(
         undivided.iter_mut().zip(broken).for_each(|(whole, broken)| *whole |= broken);
     }
     Ok(plain)
-}
-
-/// Disjoint sets.
-pub(super) struct Forest(Vec<u32>);
-
-impl Forest {
-    pub fn new(count: usize) -> Self {
-        Self((0..count as u32).collect())
-    }
-
-    pub fn root(&mut self, mut at: usize) -> u32 {
-        while self.0[at] as usize != at {
-            self.0[at] = self.0[self.0[at] as usize];
-            at = self.0[at] as usize;
-        }
-        at as u32
-    }
-
-    pub fn join(&mut self, a: usize, b: usize) {
-        let (a, b) = (self.root(a), self.root(b));
-        self.0[a.max(b) as usize] = a.min(b);
-    }
-
-    pub fn labels(mut self) -> Vec<u32> {
-        renumbered(&Vec::from_iter((0..self.0.len()).map(|at| self.root(at))))
-    }
 }

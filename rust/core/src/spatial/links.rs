@@ -4,12 +4,12 @@
 
 use libm::{log, log1p};
 
-use super::chains::Forest;
 use super::cholesky::Cholesky;
 use super::cloud::{Cloud, Moments, members, pick};
 use super::fitting::Fit;
 use super::rods::Rod;
 use super::valleys::{Body, DOUBT, Terrain};
+use crate::forest::Forest;
 use crate::{Result, Workers};
 
 /// In two dimensions, a component this many nats less dense than two others is a background to

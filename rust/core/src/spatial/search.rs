@@ -11,6 +11,7 @@ use super::model::Model;
 use super::tariff::Tariff;
 use super::{chains, cuts, ward};
 use crate::error::require;
+use crate::forest::Forest;
 use crate::labels::renumbered;
 use crate::{Result, Workers};
 
@@ -303,7 +304,7 @@ impl Search<'_> {
     fn merged(&self, mix: &Mix, most: usize, slack: f64) -> Result<Vec<u32>> {
         let tariff = Tariff::new(self.cloud, &mix.fit.model, &mix.fit.components);
         let mut live: Vec<Option<(Moments, f64)>> = Vec::new();
-        let (mut offers, mut forest) = (Vec::new(), chains::Forest::new(2 * mix.count()));
+        let (mut offers, mut forest) = (Vec::new(), Forest::new(2 * mix.count()));
         let mut waiting =
             Vec::from_iter(mix.fit.components.iter().rev().map(|c| c.on(tariff.axes)));
         for _ in 0..most {

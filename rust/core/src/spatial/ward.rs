@@ -2,7 +2,7 @@
 
 use fearless_simd::dispatch;
 
-use super::chains::Forest;
+use crate::forest::Forest;
 use crate::{Result, Workers, simd};
 
 const LANES: usize = 32;

@@ -1,5 +1,6 @@
 //! Flawless partitions: those whose within pairs are all closer than all the others.
 
+use crate::forest::Forest;
 use crate::triangle::Triangle;
 use crate::{Result, Workers};
 
@@ -22,14 +23,15 @@ pub fn clique_levels(ranks: Triangle<u32>, most: usize, workers: &Workers) -> Re
         }
     }
     closest.sort_unstable_by_key(|&(rank, ..)| rank);
-    let (mut parents, mut sizes) = (Vec::from_iter(0..n), vec![1; n]);
+    let (mut forest, mut sizes) = (Forest::new(n), vec![1; n]);
     let (mut seen, mut within, mut levels) = (0, 0, Vec::new());
     for tied in closest.chunk_by(|a, b| a.0 == b.0) {
         for &(_, i, j) in tied {
-            let (a, b) = (root(&mut parents, i as usize), root(&mut parents, j as usize));
+            let [a, b] = [i, j].map(|item| forest.root(item as usize) as usize);
             if a != b {
                 within += sizes[a] * sizes[b];
-                (parents[b], sizes[a]) = (a, sizes[a] + sizes[b]);
+                sizes[a.min(b)] = sizes[a] + sizes[b];
+                forest.join(a, b);
             }
         }
         seen += tied.len();
@@ -38,12 +40,4 @@ pub fn clique_levels(ranks: Triangle<u32>, most: usize, workers: &Workers) -> Re
         }
     }
     Ok(levels)
-}
-
-fn root(parents: &mut [usize], mut item: usize) -> usize {
-    while parents[item] != item {
-        parents[item] = parents[parents[item]];
-        item = parents[item];
-    }
-    item
 }
