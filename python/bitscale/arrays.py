@@ -59,6 +59,15 @@ def members(labels: Labels) -> list[Integers]:
     return np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1])
 
 
+def connected_components(n: int, first: NDArray[Any], second: NDArray[Any]) -> Integers:
+    """A label for each of `n` items, shared by those that a chain of the pairs connects.
+
+    >>> connected_components(4, np.array([3]), np.array([1]))
+    array([0, 1, 2, 1])
+    """
+    return _core.codes.connected(n, first.astype(np.uint32), second.astype(np.uint32))
+
+
 def all_partitions(n: int) -> Labels:
     """Every partition of `n` items, one a row.
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ContextDecorator, contextmanager
 from contextvars import ContextVar
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -42,6 +44,35 @@ class using:
 
     def __exit__(self, *exception: object) -> None:
         _threads.reset(self._token)
+
+
+@functools.cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class serial_blas(ContextDecorator):
+    """Within this block NumPy's linear algebra uses one thread, so that `threads` bounds it.
+
+    Its results are then the same on any number of threads. The setting belongs to the process, so
+    it is restored when the last such block ends.
+    """
+
+    _lock, _users, _limit = threading.Lock(), 0, None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not serial_blas._users:
+                serial_blas._limit = _blas().limit(limits=1)
+            serial_blas._users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            serial_blas._users -= 1
+            if not serial_blas._users and self._limit:
+                self._limit.restore_original_limits()
 
 
 def in_threads(work: Callable[[T], R], pieces: Iterable[T], count: int) -> Iterator[R]:

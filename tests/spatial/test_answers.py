@@ -9,6 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 import bitscale as bs
 
 FORMS = ["points", "distance"]
+MERGING = {"name": "spatial", "merge": True}
 
 
 def clustered(points, form="points", **options):
@@ -94,7 +95,7 @@ def test_other_single_peaks_are_one_group(law):
 def test_groups_are_rare_in_500_clouds(cloud, n, d):
     rng = np.random.default_rng(0)
     clouds = (CLOUDS[cloud](rng, n, d) for _ in range(500))
-    assert sum(clustered(points, coding="spatial").n_clusters > 1 for points in clouds) <= 10
+    assert sum(clustered(points, coding=MERGING).n_clusters > 1 for points in clouds) <= 10
 
 
 @pytest.mark.slow
@@ -116,7 +117,7 @@ def test_item_biases_make_no_groups(n, noise):
     bias = rng.normal(size=n)
     distances = squareform(20 + bias + bias[:, None], checks=False)
     data = bs.load(distances + noise * rng.normal(size=len(distances)), "distance")
-    assert bs.cluster(data, "spatial").n_clusters == 1
+    assert bs.cluster(data, MERGING).n_clusters == 1
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -211,7 +212,7 @@ def test_infinite_distances():
 @pytest.mark.parametrize("groups", [1, 3])
 def test_ranks_alone(groups):
     points, truth = blobs(groups, 3, 90 // groups)
-    found = bs.cluster(bs.load(pdist(points) ** 5, "dissimilarity"), "spatial")
+    found = bs.cluster(bs.load(pdist(points) ** 5, "dissimilarity"), MERGING)
     assert np.array_equal(found.labels, truth)
 
 

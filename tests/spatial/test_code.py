@@ -155,7 +155,7 @@ def test_parting_copies_is_paid_for():
     points[3] = points[0]
     parted = np.where(np.arange(60) == 3, 1, truth)
     bits = bs.score(bs.load(points, "points"), [truth, parted], "spatial").total_bits
-    assert bits[1] >= bits[0] + math.log2(60)
+    assert bits[1] >= bits[0] + math.log2(60) - 1e-9
 
 
 def test_thousands_of_groups_are_priced():

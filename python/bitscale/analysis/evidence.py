@@ -26,13 +26,16 @@ _MOST_COMPARED = 600
 """An exemplar is sought among a sample of this many of a group's items."""
 
 
-def evidence_of(data: Data, decision: Decision) -> Evidence:
-    """What the default's `decision` shows."""
+@runtime.serial_blas()
+def evidence_of(data: Data, decision: Decision) -> Evidence | None:
+    """What the default's `decision` shows; `None` if it found no groups but was cut short."""
     if decision.has_groups:
         untold = decision.rule == "tested" and data.judged
         return "continuum" if untold and cuts_a_continuum(data, decision.labels) else "groups"
     if decision.rule in ("stated", "too few"):
         return "none"
+    if decision.cut_short and (not decision.test or decision.test.significant):
+        return None
     return "continuum" if (decision.test or find_structure(data)).significant else "none"
 
 
@@ -60,8 +63,14 @@ def cuts_a_continuum(data: Data, labels: Integers) -> bool:
     # The cleaner the groups, the less of their lead can be the map's own waste.
     if cloud - ranked.objective.fixed_bits - ranked.bits(labels)[0] > MARGIN_BITS * min(1, errors):
         return False
-    on_its_own = optimum(part, "spatial", "local", runtime.generator(0), Budget()).bits[0]
-    return bool(on_map.one_group_bits - min(on_its_own, on_map.bits(labels)[0]) < -math.log2(LEVEL))
+    found = optimum(part, "spatial", "local", runtime.generator(0), Budget())
+    merge = on_map.objective.merge
+    assert merge is not None
+    return not any(
+        on_map.one_group_bits - on_map.bits(each[None])[0] >= -math.log2(LEVEL)
+        and merge(each, Budget()).labels.any()
+        for each in (found.labels, labels[0])
+    )
 
 
 def exemplars_of(data: Data, labels: Integers) -> Integers:

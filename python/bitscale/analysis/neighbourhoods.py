@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitscale import _core, runtime
-from bitscale.arrays import Integers, renumbered
+from bitscale.arrays import Integers, connected_components, renumbered
 from bitscale.data import Ordering
 
 _SHARED_BORDER = 0.03
@@ -16,14 +16,6 @@ _SHARED_BORDER = 0.03
 _NEAREST, _MOST_COUNTED = 10, 150_000
 _FARTHEST_STRAY = 8
 """A lone item joins a group that is at most this many links away."""
-
-
-def connected_components(n: int, first: NDArray[Any], second: NDArray[Any]) -> Integers:
-    """A label for each of `n` items, shared by those that a chain of the pairs connects."""
-    from scipy.sparse import coo_array, csgraph
-
-    links = coo_array((np.ones(len(first), bool), (first, second)), (n, n))
-    return csgraph.connected_components(links, directed=False)[1]
 
 
 def connected_parts(labels: Integers, first: NDArray[Any], second: NDArray[Any]) -> Integers:

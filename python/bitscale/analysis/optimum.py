@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,18 +14,26 @@ from bitscale.errors import BitscaleError, PluginError
 from bitscale.plugins import Budget, Spec, create, describe
 from bitscale.plugins.faults import blamed
 from bitscale.searches.candidates import best_of
+from bitscale.words import counted
 
 _COPIED_UP_TO = 2000
 """Smaller data is always copied into `data.order`, which then costs next to nothing."""
 
 
 class Optimum(NamedTuple):
-    """The best partitions that a search found, best first, with their bits."""
+    """The best partitions that a search found, best first, with their bits.
+
+    If `components` were merged to make the groups, the bits are those of the coding's optimum.
+    `limits` has a sentence on each limit that the search met, and `notes` on any merging.
+    """
 
     partitions: Integers
     bits: Floats
     proven: bool
     bound: Bound
+    limits: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    components: Integers | None = None
 
     @property
     def labels(self) -> Integers:
@@ -54,6 +63,35 @@ def optimum(
     return found._replace(partitions=partitions, bound=bound)
 
 
+def merged_optimum(
+    data: Data, coding: Spec, search: Spec, rng: np.random.Generator, budget: Budget
+) -> Optimum:
+    """The groups that the coding makes of its optimum's components, if it makes any.
+
+    If it makes none, or not an allowed number, this is the optimum itself.
+    """
+    if (merge := bind(data, coding).objective.merge) is None:
+        return optimum(data, coding, search, rng, budget)
+    found = optimum(data, coding, search, rng, replace(budget, min_groups=1, max_groups=2**31 - 1))
+    labels, components = merge(found.labels, budget)
+    if not budget.min_groups <= labels.max() + 1 <= budget.max_groups:
+        return optimum(data, coding, search, rng, budget)
+    found = found._replace(components=components, limits=_limits(found.bound, budget, found.proven))
+    if labels.max() == found.labels.max():
+        proven = found.proven and np.array_equal(labels, found.labels)
+        return found._replace(partitions=labels[None], proven=proven)
+    note = (
+        f"The fewest bits come with {counted(found.labels.max() + 1, 'Gaussian component')}. Tests "
+        f"for valleys and overlap, and not the bits, made {counted(labels.max() + 1, 'group')}."
+    )
+    return found._replace(partitions=labels[None], proven=False, notes=(note,))
+
+
+def _limits(bound: Bound, budget: Budget, proven: bool) -> tuple[str, ...]:
+    late = "The time limit ran out, so groups may have been missed." * (budget.seconds == 0)
+    return () if proven else tuple(filter(None, (bound.objective.limit_note, late)))
+
+
 def in_order(data: Data) -> Data:
     """The same data with its items in `data.order`. The copy is made once."""
     if np.array_equal(data.order, np.arange(data.n_items)):
@@ -79,7 +117,7 @@ def search_as_given(
             f'The search "{name}" found no partition with an allowed number of groups. '
             'Use "local", or loosen the bounds.'
         )
-    return Optimum(partitions, bits, proven, bound)
+    return Optimum(partitions, bits, proven, bound, _limits(bound, budget, proven))
 
 
 def _checked(answer: Any, data: Data, search: str) -> tuple[Labels, bool]:

@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from bitscale import runtime
 from bitscale.analysis.binding import bind
 from bitscale.analysis.neighbourhoods import (
     are_tiles,
@@ -19,7 +20,7 @@ from bitscale.analysis.neighbourhoods import (
     joined_tiles,
     with_strays_placed,
 )
-from bitscale.analysis.optimum import Optimum, in_order, optimum
+from bitscale.analysis.optimum import Optimum, in_order, merged_optimum, optimum
 from bitscale.analysis.significance import Test, find_structure
 from bitscale.arrays import Integers, in_safe_range, members, renumbered
 from bitscale.data import Data
@@ -62,6 +63,8 @@ class Decision:
         test: The test of structure, if there was one.
         notes: Where the answer departs from the search's, a sentence each.
         rejected: The coding's optimum, if it has groups and the default turned them down.
+        components: The model's components from which the groups were made, if any.
+        cut_short: Whether the search met a limit, which one of the notes names.
     """
 
     labels: Integers
@@ -73,6 +76,15 @@ class Decision:
     test: Test | None = None
     notes: tuple[str, ...] = ()
     rejected: Decision | None = None
+    components: Integers | None = None
+    cut_short: bool = False
+
+    @classmethod
+    def of(cls, found: Optimum, coding: Spec, **more: Any) -> Decision:
+        """The decision to take what a search has `found`."""
+        notes, cut_short = found.notes + found.limits, bool(found.limits)
+        more |= {"notes": notes, "components": found.components, "cut_short": cut_short}
+        return cls(found.labels, coding, optimal=found.proven, **more)
 
     def overruled(self, labels: Integers, *notes: str, **changes: Any) -> Decision:
         """The same decision with other labels, which no search proved."""
@@ -86,6 +98,7 @@ class Decision:
         return {"rule": self.rule, "compared": list(self.compared), "test": test}
 
 
+@runtime.serial_blas()
 def decide(
     data: Data,
     coding: Spec,
@@ -100,8 +113,8 @@ def decide(
     If the outcome of the test of structure is already `known`, it is not made again.
     """
     if not (isinstance(coding, str) and coding == "auto"):
-        found = optimum(data, coding, search, rng, budget)
-        decision = Decision(found.labels, coding, optimal=found.proven)
+        solve = merged_optimum if bind(data, coding).objective.always_merges else optimum
+        decision = Decision.of(solve(data, coding, search, rng, budget), coding)
     elif budget.min_groups > 1 or (copies := data.copies()) is None:
         decision = split_disconnected(data, _default(data, search, rng, budget, known), budget)
         decision = _place_strays(data, decision, budget)
@@ -114,6 +127,8 @@ def decide(
         spread, rejected = position[copies], decision.rejected
         rejected = rejected and rejected.overruled(rejected.labels[spread])
         decision = decision.overruled(decision.labels[spread], note, rejected=rejected)
+        if decision.components is not None:
+            decision = replace(decision, components=decision.components[spread])
         decision = split_disconnected(data, decision, budget)
     if 1 < decision.labels.max() + 1 < data.n_items and budget.min_groups > 1 and data.all_tied:
         note = "No pair is closer than another, so every split ties and this one is arbitrary."
@@ -138,7 +153,7 @@ def _default(
     optima = _optima(data, search, rng, budget)
     compared = tuple(describe(coding) for coding in data.codings)
     first, *others = (
-        (Decision(found.labels, coding, "asked", found.proven, compared=compared), found)
+        (Decision.of(found, coding, rule="asked", compared=compared), found)
         for coding, found in optima
     )
     decision, n = first[0], data.n_items
@@ -279,7 +294,7 @@ def _optima(
         except (UnsuitableError, TooLargeError) as error:
             refusal = error.with_traceback(None)
             continue
-        found.append((coding, optimum(data, coding, search, rng, budget)))
+        found.append((coding, merged_optimum(data, coding, search, rng, budget)))
         found.sort(key=_standing)
     if not found:
         raise refusal or BitscaleError(f'The kind "{data.kind}" names no codings. Choose one.')
@@ -305,10 +320,13 @@ def _place_strays(data: Data, decision: Decision, budget: Budget) -> Decision:
 
 def split_disconnected(data: Data, decision: Decision, budget: Budget) -> Decision:
     """Splits each group into the parts that the data's `connections` hold together."""
-    if (ends := data.connections()) is None:
-        return decision
     labels = decision.labels
-    parts = connected_parts(labels, *ends)
+    if (ends := data.connections()) is not None:
+        parts = connected_parts(labels, *ends)
+    elif data.gaps is not None:
+        parts = renumbered(np.where(data.gaps.all(axis=1), -1 - np.arange(len(labels)), labels))
+    else:
+        return decision
     if parts.max() == labels.max() or parts.max() >= budget.max_groups:
         return decision
     apart, place = [], np.argsort(data.order)

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bitscale import files, runtime
 from bitscale.analysis.binding import bind
@@ -16,10 +17,10 @@ from bitscale.analysis.evidence import Evidence, cuts_a_continuum, evidence_of, 
 from bitscale.analysis.optimum import optimum
 from bitscale.analysis.policy import FEW_POINTS, Decision, decide
 from bitscale.analysis.scoring import Score, score_bound
-from bitscale.arrays import Integers, members, read_only
+from bitscale.arrays import Floats, Integers, members, read_only
 from bitscale.data import Data
 from bitscale.errors import BitscaleError, listing, whole_number
-from bitscale.plugins import Budget, Spec, describe
+from bitscale.plugins import Budget, Fitted, Merged, Spec, describe
 from bitscale.searches.candidates import best_of, neighbours
 from bitscale.words import counted
 
@@ -143,7 +144,9 @@ class Clustering:
 
     @cached_property
     def evidence(self) -> Evidence | None:
-        """What the data shows; `None` under a named coding. It is worked out when first read.
+        """What the data shows. It is worked out when first read.
+
+        It is `None` under a named coding, and if a search that met a limit found no groups.
 
         It is "groups" if they beat one smooth cloud, "continuum" if there is structure but no gaps
         are shown, and "none" for noise. People cut continua too, as they cut colours, so judged
@@ -196,6 +199,34 @@ class Clustering:
         """Each group's most typical item: the one that is on average closest to the others."""
         return self._named(exemplars_of(self.data, self.labels))
 
+    @cached_property
+    def model(self) -> Fitted | None:
+        """The mixture behind `memberships` and `outliers`, which can also place new items.
+
+        Points and distances have one under any coding. Other data has one under `spatial`.
+        """
+        data, fit = self.data, bind(self.data, self.coding_spec).objective.fit
+        if fit is None and (data.points is not None or data.distances is not None):
+            fit = bind(data, "spatial").objective.fit
+        components = self.labels if self.decision.components is None else self.decision.components
+        return None if fit is None else fit(Merged(self.labels, components))
+
+    @cached_property
+    def memberships(self) -> Floats | None:
+        """Each item's probability of each group, of shape (items, groups); `None` with no `model`.
+
+        Rows sum to 1. An item on a border may be a little likelier in a group other than its own.
+        """
+        return None if self.model is None else read_only(self.model.memberships())
+
+    @cached_property
+    def outliers(self) -> NDArray[np.bool_] | None:
+        """Whether each item fits no group, or is alone in its own; `None` with no `model`.
+
+        An outlier still has a label, which is that of the nearest group unless it is very far.
+        """
+        return None if self.model is None else read_only(self.model.outliers())
+
     def runners_up(self, count: int = 5, time_limit: float | None = None) -> list[Clustering]:
         """The next best groupings under the same coding and search, best first.
 
@@ -240,7 +271,10 @@ class Clustering:
         return best
 
     def to_frame(self) -> pd.DataFrame:
-        """A row an item, with its group numbered from 1 as the command prints it."""
+        """A row an item, with its group numbered from 1 as the command prints it.
+
+        If there is a `model`, `membership` is the probability of that group, and `outlier` a flag.
+        """
         import pandas as pd
 
         return pd.DataFrame(self._columns())
@@ -282,6 +316,12 @@ class Clustering:
         columns = {"item": list(self.data.items), "group": (self.labels + 1).tolist()}
         if self.group_names and any(self.group_names):
             columns["group_name"] = [self.group_names[label] for label in self.labels]
+        if self.memberships is not None and self.outliers is not None:
+            own, outliers = (
+                self.memberships[np.arange(len(self.labels)), self.labels],
+                self.outliers,
+            )
+            columns |= {"membership": own.round(4).tolist(), "outlier": outliers.tolist()}
         return columns
 
     def _named(self, positions: Integers) -> list[Any]:

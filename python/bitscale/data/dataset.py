@@ -51,6 +51,8 @@ class Data:
         citation: Where published data comes from.
         notes: What a user should know before trusting a result, a sentence each.
         points: One row an item, if the message is the order of their Euclidean distances.
+        gaps: Which values of `points` were missing and are filled in, if any. The message then
+            measures each pair on the columns that both items have.
         distances: Condensed distances, if their sizes mean something.
         raters: The sorters or raters, if the data keeps them apart.
         rater_noun: What one of the `raters` is called.
@@ -66,6 +68,7 @@ class Data:
     citation = ""
     notes: tuple[str, ...] = ()
     points: Floats | None = None
+    gaps: NDArray[np.bool_] | None = None
     distances: NDArray[np.float32] | None = None
     raters: tuple[str, ...] = ()
     rater_noun = "rater"

@@ -87,7 +87,14 @@ def _test(result: Clustering) -> str:
     decision, test = result.decision, result.decision.test
     if test is None:
         if decision.rule == "weighed":
-            return "A single group competed under the same coding, and no further test was made."
+            weighed = "A single group competed under the same coding"
+            if decision.components is None:
+                return f"{weighed}, and no further test was made."
+            return (
+                f"{weighed}. Components were then joined unless the density between them dipped "
+                "significantly, or their mixture predicted the data better than one skewed, "
+                "heavy-tailed cloud."
+            )
         return "No significance test was made."
     sample = f" on a sample of {test.sample:,} items" if test.sample else ""
     draws = f", in {test.draws:,} draws" if test.draws else ""

@@ -36,7 +36,8 @@ _EVIDENCE = {
 def headline(result: Clustering) -> str:
     """The number of groups, and how sure that is."""
     if result.n_clusters == 1:
-        return "1 group: no evidence for more"
+        unfinished = result.decision.cut_short and result.evidence is None
+        return f"1 group: {'the search did not finish' if unfinished else 'no evidence for more'}"
     proof = ", proven best" if result.optimal else ""
     doubt = ", not significant" if result.significant is False else ""
     return f"{counted(result.n_clusters, 'group')}{proof}{doubt}"
@@ -118,6 +119,9 @@ def clustering_text(result: Clustering) -> str:
             facts.append(f"the total is {percent_text(result.score)} of the raw bits")
     if 1 < result.n_clusters < result.data.n_items:
         facts.append(f"most typical: {listing(result.exemplars, 12)}")
+    if result.outliers is not None and result.outliers.any():
+        names = [result.data.items[at] for at in np.flatnonzero(result.outliers).tolist()]
+        facts.append(f"{counted(len(names), 'outlier')}: {listing(names, 12)}")
     test = result.decision.test
     facts += [
         outcome_text(test) if test else None,

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from bitscale.arrays import Floats, Labels
+from bitscale.arrays import Floats, Integers, Labels
 from bitscale.data import Data, Searchable
 from bitscale.errors import real_number
 
@@ -93,6 +93,26 @@ class RankForm:
     monotone: bool
 
 
+class Merged(NamedTuple):
+    """Groups of any shape, and the components of a model from which they were made."""
+
+    labels: Integers
+    components: Integers
+
+
+class Fitted(Protocol):
+    """A model of the groups of one answer."""
+
+    def memberships(self) -> Floats:
+        """The probability of each group for each item, of shape (items, groups)."""
+
+    def outliers(self) -> NDArray[np.bool_]:
+        """Whether each item fits no group."""
+
+    def predict(self, new: Floats, known: Floats) -> Floats:
+        """The memberships of `new` rows, which describe other items as `known` does the data's."""
+
+
 class Objective:
     """A coding bound to one data set: `total_bits = fixed_bits + bits(labels)`.
 
@@ -109,6 +129,11 @@ class Objective:
         uses_item_order: Whether the order of the items affects the bits, so that a search must
             leave it as it is.
         propose: Optionally, `propose(rng, budget)` gives its own candidate partitions.
+        limit_note: A sentence on a limit that `propose` has met, if any.
+        merge: Optionally, `merge(labels, budget)` makes groups of any shape from a partition into
+            a model's components. The default applies it to the optimum.
+        always_merges: Whether `merge` is applied under this coding by name, too.
+        fit: Optionally, `fit(merged)` gives the model behind `memberships` and `outliers`.
     """
 
     fixed_bits: float = 0.0
@@ -119,6 +144,10 @@ class Objective:
     is_costly: bool = False
     uses_item_order: bool = False
     propose: Callable[[np.random.Generator, Budget], Labels] | None = None
+    limit_note: str = ""
+    merge: Callable[[Integers, Budget], Merged] | None = None
+    always_merges: bool = False
+    fit: Callable[[Merged], Fitted] | None = None
 
     def bits(self, labels: Labels) -> Floats:
         """The part of the total that depends on the partition."""

@@ -10,6 +10,7 @@ from bitscale.searches.exact import Auto, Exact
 from bitscale.searches.greedy import Absolute, Relative
 from bitscale.searches.kmeans import KMeans
 from bitscale.searches.local import Local
+from bitscale.searches.mixture import MixtureSearch
 
 CHAPTER = (
     "single",
@@ -41,4 +42,5 @@ def bitscale_searches() -> dict[str, Any]:
         "absolute": Absolute,
         "relative": Relative,
         "kmeans": KMeans,
+        "mixture": MixtureSearch,
     }

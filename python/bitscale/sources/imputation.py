@@ -3,13 +3,28 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
+from bitscale import runtime
 from bitscale.arrays import Floats
 from bitscale.sources.duplicates import row_numbers
 
 _MOST_DONORS, _ROWS_A_BLOCK = 2000, 256
 
 
+def unmeasured_pairs(gaps: NDArray[np.bool_]) -> int:
+    """The number of pairs of rows that have no column in common, given where the gaps are."""
+    # One of any such pair lacks at least half of the columns.
+    if not (2 * gaps.sum(axis=1) >= gaps.shape[1]).any():
+        return 0
+    patterns, counts = np.unique(gaps, axis=0, return_counts=True)
+    has, sparse = (~patterns).astype(np.float32), 2 * patterns.sum(axis=1) >= gaps.shape[1]
+    blocks = np.array_split(np.flatnonzero(sparse), -(-sparse.sum() // _ROWS_A_BLOCK))
+    ends = sum(counts[rows] @ (has[rows] @ has.T == 0) @ (counts * (2 - sparse)) for rows in blocks)
+    return int(ends - gaps.all(axis=1).sum()) // 2
+
+
+@runtime.serial_blas()
 def hot_deck(standardized: Floats, values: Floats) -> Floats:
     """`values` with each NaN taken from the nearest row that has that column.
 

@@ -16,7 +16,7 @@ from bitscale.data.ordering import require_rankable
 from bitscale.errors import BitscaleError, listing
 from bitscale.plugins import describe
 from bitscale.sources.duplicates import copied_rows, row_numbers
-from bitscale.sources.imputation import hot_deck
+from bitscale.sources.imputation import hot_deck, unmeasured_pairs
 from bitscale.sources.metrics import BOOLEAN, Metric
 from bitscale.sources.pairs import as_distances, distances_among
 from bitscale.sources.parts import parts_of
@@ -26,7 +26,7 @@ from bitscale.words import counted
 
 _RESCALING = ("seuclidean", "mahalanobis")
 _SWAMPING_SHARE = 0.95
-_MOST_FILLED, _MOST_LEVELS = 0.125, 11
+_MOST_FILLED, _MOST_LEVELS = 1 / 3, 11
 _SAMPLED_ROWS = 10_000
 _MOST_RANKED_BINARY = 20_000
 """Past this many items, ranking the pairs of binary features takes gigabytes."""
@@ -53,11 +53,20 @@ class PointData(Data):
 
     @cached_property
     def points(self) -> Floats | None:  # type: ignore[override]
-        return self.metric.embedded(self.features)
+        if self.gaps is None:
+            return self.metric.embedded(self.features)
+        return read_only(hot_deck(_standardized(self.features), self.features))
+
+    @cached_property
+    def gaps(self) -> NDArray[np.bool_] | None:  # type: ignore[override]
+        if self.binary or self.metric.name != "euclidean" or self.metric.options:
+            return None
+        gaps = np.isnan(self.features)
+        return read_only(gaps) if 0 < np.count_nonzero(gaps) <= _MOST_FILLED * gaps.size else None
 
     @cached_property
     def distances(self) -> NDArray[np.float32] | None:  # type: ignore[override]
-        if self.points is not None:
+        if self.points is not None and self.gaps is None:
             return None
         return as_distances(self.metric.pairwise(self.features))
 
@@ -66,15 +75,16 @@ class PointData(Data):
         require_rankable(self.n_items)
         values = self.metric.pairwise(self.features)
         ordering = Ordering.of(values)
-        if self.points is None:
+        if self.points is None or self.gaps is not None:
             vars(self)["distances"] = as_distances(values)
         return ordering
 
-    @property
+    @cached_property
     def raw_bits(self) -> int:
         if self.points is None:
             return self.message.raw_bits
         pairs = self.n_items * (self.n_items - 1) // 2
+        pairs -= 0 if self.gaps is None else unmeasured_pairs(self.gaps)
         return pairs * (pairs - 1) // 2
 
     @property

@@ -1,6 +1,7 @@
 //! `bitscale._core.codes`: the arithmetic of error codes and partition codes, on arrays.
 
 use bitscale_core::error::require;
+use bitscale_core::forest::Forest;
 use bitscale_core::{binomial, interleaving, kt, labels, special, stirling};
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
@@ -104,6 +105,23 @@ fn renumbered<'py>(labels: &Bound<'py, PyAny>) -> PyResult<Vector<'py, i64>> {
     Ok(flat.into_pyarray(labels.py()))
 }
 
+/// A label for each of `count` items, shared by those that a chain of the pairs connects.
+#[pyfunction]
+fn connected<'py>(
+    count: u32,
+    first: PyReadonlyArray1<'py, u32>,
+    second: PyReadonlyArray1<'py, u32>,
+) -> PyResult<Vector<'py, i64>> {
+    let (py, first, second) = (first.py(), first.as_slice()?, second.as_slice()?);
+    let labels = native(py, 1, |_| {
+        require(first.iter().chain(second).all(|&end| end < count), "A pair names no item.")?;
+        let mut forest = Forest::new(count as usize);
+        first.iter().zip(second).for_each(|(&a, &b)| forest.join(a as usize, b as usize));
+        Ok(Vec::from_iter(forest.labels().into_iter().map(i64::from)))
+    })?;
+    Ok(labels.into_pyarray(py))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     export!(
         module,
@@ -113,6 +131,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         interleaving_bits,
         log2_stirling,
         size_bits,
-        renumbered
+        renumbered,
+        connected
     )
 }

@@ -2,7 +2,7 @@
 
 use bitscale_core::labels::{self, SizeForm};
 use bitscale_core::spatial::cloud::Cloud;
-use bitscale_core::spatial::{chains, mallows, model, search};
+use bitscale_core::spatial::{gaussians, mallows, merging, model, search};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
@@ -24,28 +24,58 @@ impl Lattice<'_> {
     }
 }
 
-/// The components of the shortest description found within `seconds`.
+/// The components of the shortest description found within `seconds`, and whether there were signs
+/// of more than the search can sample.
 #[pyfunction]
 fn components<'py>(
     lattice: Lattice<'py>,
     views: Floats<'py>,
     seconds: Option<f64>,
     threads: usize,
-) -> PyResult<Vector<'py, u32>> {
+) -> PyResult<(Vector<'py, u32>, bool)> {
     let (py, cloud, views) = (views.py(), lattice.cloud()?, views.as_slice()?);
     let found = native_within(py, threads, seconds, |w| search::components(&cloud, views, w))?;
+    Ok((found.0.into_pyarray(py), found.1))
+}
+
+/// The components after further moves under the mixture's own likelihood, within `seconds`.
+#[pyfunction]
+fn overlapping<'py>(
+    lattice: Lattice<'py>,
+    labels: Numbers<'py>,
+    seconds: Option<f64>,
+    threads: usize,
+) -> PyResult<Vector<'py, u32>> {
+    let (py, cloud, labels) = (labels.py(), lattice.cloud()?, labels.as_slice()?);
+    let found = native_within(py, threads, seconds, |w| search::overlapping(&cloud, labels, w))?;
     Ok(found.into_pyarray(py))
 }
 
-/// The groups that result when every link between the components is joined.
+/// The two components of a join, the L-kurtosis of each, their separation, and if it dips.
+type Join = ([usize; 2], [f64; 2], f64, bool);
+
+/// The joins between components that no certain valley separates.
 #[pyfunction]
-fn joined<'py>(
+fn joins(lattice: Lattice<'_>, labels: Numbers<'_>, threads: usize) -> PyResult<Vec<Join>> {
+    let (py, cloud, labels) =
+        (labels.py(), lattice.cloud()?, labels::renumbered(labels.as_slice()?));
+    let joins = native(py, threads, |workers| merging::joins(&cloud, &labels, workers))?;
+    Ok(joins.iter().map(|join| (join.ends, join.kurtosis, join.separation, join.dips)).collect())
+}
+
+/// The axes on which components differ, and all their means and lower triangular covariances.
+#[pyfunction]
+fn fitted<'py>(
     lattice: Lattice<'py>,
-    components: Numbers<'py>,
+    labels: Numbers<'py>,
     threads: usize,
-) -> PyResult<Vector<'py, u32>> {
-    let (py, cloud, components) = (components.py(), lattice.cloud()?, components.as_slice()?);
-    Ok(native(py, threads, |w| chains::joined(&cloud, components, w))?.into_pyarray(py))
+) -> PyResult<(Vec<usize>, Vector<'py, f64>, Vector<'py, f64>)> {
+    let (py, cloud, labels) =
+        (labels.py(), lattice.cloud()?, labels::renumbered(labels.as_slice()?));
+    let (axes, all) = native(py, threads, |w| gaussians::gaussians(&cloud, &labels, w))?;
+    let (means, covariances): (Vec<_>, Vec<_>) =
+        all.into_iter().map(|each| (each.mean, each.covariance)).unzip();
+    Ok((axes, means.concat().into_pyarray(py), covariances.concat().into_pyarray(py)))
 }
 
 /// The labels merged or split until there are `count` groups.
@@ -60,23 +90,18 @@ fn resized<'py>(
     Ok(native(py, threads, |w| search::resized(&cloud, labels, count, w))?.into_pyarray(py))
 }
 
-/// For each row of labels, the bits of the partition and the points, and those of the partition.
+/// For each row of labels, the bits of the points given the partition.
 #[pyfunction]
 fn price<'py>(
     lattice: Lattice<'py>,
     labels: &Bound<'py, PyAny>,
-    components: Numbers<'py>,
     threads: usize,
-) -> PyResult<(Vector<'py, f64>, Vector<'py, f64>)> {
-    let (py, cloud, components) = (labels.py(), lattice.cloud()?, components.as_slice()?);
-    let prices = with_batch!(labels, threads, |batch, workers| {
-        workers.map(batch.rows(), |row| {
-            chains::price(&cloud, &labels::renumbered(row), components, workers)
-        })
+) -> PyResult<Vector<'py, f64>> {
+    let (py, cloud) = (labels.py(), lattice.cloud()?);
+    let bits = with_batch!(labels, threads, |batch, workers| {
+        workers.map(batch.rows(), |row| cloud.bits(&labels::renumbered(row), workers))
     })?;
-    let (all, partitions): (Vec<f64>, Vec<f64>) =
-        prices.iter().map(|p| (p.bits, p.partition_bits)).unzip();
-    Ok((all.into_pyarray(py), partitions.into_pyarray(py)))
+    Ok(bits.into_pyarray(py))
 }
 
 /// The bits for `count` values on one axis, whose variance is known to be near `2^scale`.
@@ -108,7 +133,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     export!(
         module,
         components,
-        joined,
+        overlapping,
+        joins,
+        fitted,
         resized,
         price,
         axis_bits,

@@ -13,7 +13,7 @@ pub mod workers;
 pub mod anchored;
 pub mod binomial;
 pub mod exact;
-mod forest;
+pub mod forest;
 pub mod interleaving;
 pub mod kt;
 pub mod labels;

@@ -9,15 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitscale import runtime
-from bitscale.arrays import Floats, Labels
+from bitscale.arrays import Floats, Integers, Labels, renumbered
+from bitscale.codings.spatial.clouds import mixture_lead_bits
 from bitscale.codings.spatial.copies import Copies
+from bitscale.codings.spatial.fitted import FittedMixture, ItemModel
+from bitscale.codings.spatial.lattice import Lattice
 from bitscale.codings.spatial.layout import Layout
 from bitscale.codings.spatial.mallows import PairSample, exact_bits
+from bitscale.codings.spatial.merging import groups_of
+from bitscale.codings.spatial.mixture import PRIOR, Mixture
 from bitscale.codings.spatial.selection import best_map
 from bitscale.data import Data
 from bitscale.data.condensed import n_from_pairs
 from bitscale.literature import ANDERSON, DASGUPTA_GRIFFITHS, OWN
-from bitscale.plugins import Budget, Objective
+from bitscale.plugins import Budget, Merged, Objective, PartitionCode, Spec, create
 
 EXACT_ITEMS = 2000
 """With more items than this, the bits for the ordering are estimated from sampled pairs."""
@@ -34,9 +39,13 @@ class Spatial:
     total_bits = partition_bits + coordinates given the partition + ordering given the coordinates
 
     The coordinates are rounded to a step and coded as a Gaussian mixture with its parameters
-    integrated out, under CRP(1/e): the prior of Dasgupta and Griffiths (2022) with the likelihood
-    of Anderson (1991). Components that no valley separates form one group. The ordering is coded
-    by its Kendall distance from the map's. Past 2,000 items, time is linear in the items.
+    integrated out (Anderson, 1991), with one component for each group. The ordering is coded by its
+    Kendall distance from the map's. Past 2,000 items, time is linear in the items.
+
+    Args:
+        partition_code: By default CRP(1/e), the prior of Dasgupta and Griffiths (2022).
+        merge: Whether, when it is named, its components are joined into groups of any shape, as
+            the default joins them. Otherwise the answer is the partition with the fewest bits.
 
     >>> import bitscale as bs
     >>> truth = np.arange(90) % 3
@@ -45,16 +54,18 @@ class Spatial:
     True
     """
 
+    partition_code: Spec = "crp"
+    merge: bool = False
     description = (
         f"{OWN}. It places the items on a map, describes their coordinates as a mixture of "
-        "Gaussian components (Anderson, 1991) under a Chinese restaurant process prior (Dasgupta & "
+        "Gaussian components (Anderson, 1991) under a prior on partitions (Dasgupta & "
         "Griffiths, 2022), and corrects the order that the map predicts"
     )
     references = (ANDERSON, DASGUPTA_GRIFFITHS)
 
     def bind(self, data: Data) -> Objective:
-        with runtime.task("Drawing a map"):
-            return MapObjective(data)
+        with runtime.task("Drawing a map"), runtime.serial_blas():
+            return MapObjective(data, create("partition_code", self.partition_code), self.merge)
 
     def kraft_sums(self) -> dict[str, float]:
         """For each part of the code, the largest sum of 2^-bits over small enumerated cases."""
@@ -74,14 +85,20 @@ class MapObjective(Objective):
     weighs_one_group = True
     is_costly = True
 
-    def __init__(self, data: Data) -> None:
-        layout = Layout(data)
+    def __init__(self, data: Data, code: PartitionCode, always_merges: bool) -> None:
+        self.always_merges = always_merges
+        self._layout = layout = Layout(data)
         self._copies = copies = Copies(data.order, data.copies())
         n_pairs = n_from_pairs(data.raw_bits)
         exact = data.n_items <= EXACT_ITEMS
-        lattice, self._mixture = best_map(
-            layout, copies.distinct, n_pairs, 0 if exact else _LEAST_SHARE
-        )
+        chosen = best_map(layout, copies.distinct, n_pairs, 0 if exact else _LEAST_SHARE)
+        self._lattice = lattice = Lattice(chosen.rounding, chosen.choice)
+        # The choice of the map may have searched this very mixture.
+        same = len(chosen.rows) == len(lattice.head) and code == PRIOR and "trial" in vars(chosen)
+        self._mixture = self._guide = chosen.trial if same else lattice.mixture(code)
+        if not lattice.head.size:
+            # Groups then only cost bits, but a budget may insist on some.
+            self._guide = Mixture.of(chosen.rounding.map.coordinates[:, :8])
         if exact:
             self.ordering_bits = exact_bits(data.ordering, lattice.all_predicted(copies.rows))
         else:
@@ -96,10 +113,53 @@ class MapObjective(Objective):
         return self.parts(labels)["bits"]
 
     def parts(self, labels: Labels) -> dict[str, NDArray[Any]]:
-        bits, partition_bits = self._mixture.price(labels.take(self._copies.distinct, axis=1))
-        parting_bits = self._copies.parting_bits(labels)
-        return {"bits": bits + parting_bits, "partition_bits": partition_bits + parting_bits}
+        distinct = labels.take(self._copies.distinct, axis=1)
+        partition_bits = self._mixture.code.bits(distinct) + self._copies.parting_bits(labels)
+        bits = partition_bits + self._mixture.point_bits(distinct)
+        return {"bits": bits, "partition_bits": partition_bits}
 
     def propose(self, rng: np.random.Generator, budget: Budget) -> Labels:
-        """The best partitions found. They do not depend on `rng`."""
-        return self._copies.spread(self._mixture.candidates(budget), budget.min_groups)
+        """The components, brought within the budget's range. They do not depend on `rng`."""
+        found = self._mixture.components(budget)
+        count = int(np.clip(found.max() + 1, budget.min_groups, budget.max_groups))
+        if count != found.max() + 1:
+            found = self._guide.resized(found, count)
+        return self._copies.spread(found[None], budget.min_groups)
+
+    @property
+    def limit_note(self) -> str:  # type: ignore[override]
+        note = "There are signs of more groups than the search can sample, so some may be missed."
+        return note * self._mixture.crowded
+
+    def merge(self, labels: Integers, budget: Budget) -> Merged:
+        """Parts the components that overlap, and joins those that no valley separates."""
+        mixture, rows = self._mixture, self._copies.rows
+        if not mixture.points.size:
+            return Merged(labels, labels)
+        with runtime.task("Joining components"), runtime.serial_blas():
+            components = mixture.overlapping(labels[self._copies.distinct], budget)
+            owners = groups_of(
+                mixture.joins(components), components, mixture.points, self._lead_bits
+            )
+            groups = owners[components]
+            if 0 < owners.max() < components.max():
+                model = FittedMixture(mixture, components, groups)
+                moved = model.in_background
+                groups[moved] = model.memberships(mixture.points[moved]).argmax(axis=1)
+            merged = Merged(groups[rows], components[rows])
+            if self._layout.gaps is not None and owners.any():
+                gapped = np.flatnonzero(self._layout.gaps.any(axis=1))
+                merged.labels[gapped] = self.fit(merged).memberships(gapped).argmax(axis=1)
+        return Merged(renumbered(merged.labels), merged.components)
+
+    def fit(self, merged: Merged) -> ItemModel:
+        """The Gaussians of the components, each cut to lie within one group."""
+        labels, components = (each[self._copies.distinct] for each in merged)
+        pieces = renumbered(components * len(merged.labels) + labels)
+        model = FittedMixture(self._guide, pieces, labels, int(merged.labels.max()) + 1)
+        return ItemModel(model, self._copies.rows, self._layout.points, self._layout.gaps)
+
+    def _lead_bits(self, rows: Integers, components: Integers) -> float:
+        points = self._layout.points
+        features = None if points is None else points[self._copies.distinct[rows]]
+        return mixture_lead_bits(self._lattice.spread(rows), features, components)

@@ -10,9 +10,9 @@ import numpy as np
 from bitscale import _core
 from bitscale.arrays import all_partitions
 from bitscale.codings.spatial.copies import Copies
-from bitscale.codings.spatial.lattice import CELL, sequence_bits
+from bitscale.codings.spatial.lattice import sequence_bits
 from bitscale.codings.spatial.mallows import disagreement, ranks_of
-from bitscale.codings.spatial.mixture import Mixture
+from bitscale.codings.spatial.mixture import CELL, Mixture
 
 
 def kraft_sums() -> dict[str, float]:
@@ -39,7 +39,7 @@ def _mixtures(n: int, scales: list[int], reach: int) -> Iterator[float]:
     for cells in itertools.product(range(-reach, reach + 1), repeat=n * dims):
         points, unit = np.array(cells, float).reshape(n, dims), np.eye(dims)
         mixture = Mixture(points, CELL * unit, np.array(scales, np.int32), unit)
-        yield from mixture.price(partitions)[0]
+        yield from mixture.bits(partitions)
 
 
 def _axes(n: int, scale: int) -> Iterator[float]:

@@ -21,9 +21,8 @@ from bitscale.codings.spatial.maps import (
     squared_distances,
     triangular,
 )
-
-CELL = 1 / 12
-"""The variance of a unit cell. With it added, a density is below the mass of the cell."""
+from bitscale.codings.spatial.mixture import CELL, PRIOR, Mixture
+from bitscale.plugins import PartitionCode
 
 FINE = 8
 """Steps to a standard deviation with which a faint axis can still show its groups."""
@@ -73,9 +72,9 @@ class Rounding:
         self._within, self._groups = self.variances, 1
         self._heights: dict[int, tuple[Floats, float] | None] = {}
 
-    def given(self, labels: Integers) -> Rounding:
-        """The same, but estimating the total for these groups, less the bits that name them."""
-        other, head = copy.copy(self), self.map.coordinates[:, : self.map.trusted]
+    def given(self, rows: Integers, labels: Integers) -> Rounding:
+        """The same, but estimating the total for the groups of some `rows`, less their labels."""
+        other, head = copy.copy(self), self.map.coordinates[rows, : self.map.trusted]
         groups = members(labels)
         scatter = sum(len(group) * head[group].var(axis=0) for group in groups)
         other._within, other._groups = self.variances.copy(), len(groups)
@@ -199,10 +198,12 @@ class Lattice:
             the heights.
     """
 
-    def __init__(self, rounding: Rounding, choice: Resolution) -> None:
+    def __init__(
+        self, rounding: Rounding, choice: Resolution, rows: Integers | slice = slice(None)
+    ) -> None:
         chart, (dims, level, fewest) = rounding.map, choice
         self.steps, self._standardised = rounding.steps(choice), chart.standardised
-        self.points = chart.coordinates[:, :dims] - rounding.centre[:dims]
+        self.points = chart.coordinates[rows, :dims] - rounding.centre[:dims]
         self.points /= self.steps
         np.rint(self.points, out=self.points)
         n, leading = len(self.points), min(dims, chart.trusted)
@@ -216,7 +217,7 @@ class Lattice:
         plain = list(self.points[:, leading:].T)
         self.heights, height_bits = None, 1.0
         if found := rounding.heights(choice):
-            plain.append(np.rint(found[0] / found[2]))
+            plain.append(np.rint(found[0][rows] / found[2]))
             self.heights = plain[-1] * found[2]
             height_bits += sequence_bits([math.log2(found[2]) - 2 * level]) if dims else 0
         moments = [(axis.mean(), axis.var() + CELL) for axis in plain]
@@ -230,6 +231,15 @@ class Lattice:
             + height_bits
             + sum(_core.spatial.axis_bits(n, *m, s) for m, s in zip(moments, scales, strict=True))
         )
+
+    def mixture(self, code: PartitionCode = PRIOR) -> Mixture:
+        """The code for the groups, and for `head` given them."""
+        return Mixture(self.head, self.blur, self.scales, self.views, code)
+
+    def spread(self, rows: Integers) -> Floats:
+        """Some rows of `head`, each moved to a place within its blur."""
+        noise = np.random.default_rng(0).uniform(-(3**0.5), 3**0.5, (len(rows), len(self.blur)))
+        return self.head[rows] + noise @ np.linalg.cholesky(self.blur).T
 
     def predicted(self, first: Integers, second: Integers) -> Floats:
         """The squared distances between these items, by which the decoder orders pairs."""
@@ -254,6 +264,8 @@ class Lattice:
 
         They are the data's own, all axes alike, the flat-topped axes alone, and all features alike.
         """
+        if not len(self.scales):
+            return np.empty((0, 0, 0))
         steps = self.steps[: len(self.scales)] / self.steps[0]
         views, units = [np.diag(steps)], np.exp2(-self.scales / 2)
         widths = self.scales + 2 * np.log2(steps)

@@ -120,6 +120,10 @@ def map_of_points(points: Floats) -> Map:
     points -= sample[len(sample) // 2]
     points -= points.mean(axis=0)
     deviations = np.sqrt(np.einsum("ij,ij->j", points, points) / n)
+    # The data's own unit, so that multiplying the points by a constant changes nothing.
+    unit = math.sqrt(deviations @ deviations) or 1.0
+    for lengths in (points, gaps, typical, deviations):
+        lengths /= unit
     varying = deviations > 0
     ratio = deviations.max() / deviations.min(initial=np.inf, where=varying)
     # With many items for each pair of features, groups can afford their full covariance.

@@ -1,83 +1,145 @@
-"""The price of the groups, and of the leading coordinates given the groups."""
+"""A Gaussian mixture on a lattice: the price of the points given a partition, and its search."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bitscale import _core, runtime
-from bitscale.arrays import Floats, Labels, native_labels
-from bitscale.plugins import Budget
+from bitscale.arrays import (
+    Floats,
+    Integers,
+    Labels,
+    native_floats,
+    native_labels,
+    read_only,
+    renumbered,
+)
+from bitscale.plugins import Budget, PartitionCode
 from bitscale.priors import CRP
 
 PRIOR = CRP(1 / math.e)
+CELL = 1 / 12
+"""The variance of a unit cell. With it added, a density is below the mass of the cell."""
+
+_FINE_STEPS = 64
+"""Steps to a standard deviation, for points that come with no lattice of their own."""
+
+
+class Joins(NamedTuple):
+    """The joins between components that no certain valley separates. They form a forest.
+
+    Attributes:
+        ends: The two components of each join, of shape (joins, 2).
+        kurtoses: The L-kurtosis of each end, on the line between the two.
+        separations: The distance between their centres, in summed standard deviations.
+        dips: Whether the valley between them is significant.
+    """
+
+    ends: Integers
+    kurtoses: Floats
+    separations: Floats
+    dips: NDArray[np.bool_]
 
 
 class Mixture:
-    """Gaussian components on a lattice, under CRP(1/e). It remembers the best that it found."""
+    """Points on the unit lattice, to be coded with one Gaussian for each group.
+
+    Args:
+        points: One row an item, with at most 32 axes. With no axes, groups only cost bits.
+        blur: The covariance that each point adds to its component.
+        scales: For each axis, `log2` of its variance, rounded.
+        views: Matrices that map the points to the metrics in which the search builds trees.
+        code: The partition code. One without a size form leaves CRP(1/e) to steer the search.
+
+    Attributes:
+        crowded: Whether the search saw signs of more groups than it can sample.
+    """
 
     def __init__(
-        self, points: Floats, blur: Floats, scales: NDArray[np.int32], views: Floats
+        self,
+        points: Floats,
+        blur: Floats,
+        scales: NDArray[np.int32],
+        views: Floats,
+        code: PartitionCode = PRIOR,
     ) -> None:
-        by_count, by_size = PRIOR.size_form(len(points))
-        assert by_size is not None
-        self._native, self._views = (points, blur, scales, by_count, by_size), views
-        self._components: NDArray[np.uint32] | None = None
-        self._hurried = False
+        n = len(points)
+        by_count, by_size = getattr(code, "size_form", PRIOR.size_form)(n)
+        tables = (
+            native_floats(by_count),
+            native_floats(np.zeros(n + 1) if by_size is None else by_size),
+        )
+        self.points, self.code = points, code
+        self._native, self._views = (points, blur, scales, *tables), views
+        self._finished: Integers | None = None
+        self.crowded = False
 
-    def components(self, budget: Budget | None = None) -> NDArray[np.uint32]:
-        """The search's answer. One that a deadline cut short stands only until the next budget."""
-        if self._components is None or (self._hurried and budget is not None):
-            budget = budget or Budget()
-            with runtime.task("Looking for groups on the map"):
-                self._components = _core.spatial.components(
-                    self._native, self._views, budget.seconds, runtime.threads()
-                )
-            self._hurried = budget.seconds == 0
-        return self._components
+    @classmethod
+    def of(cls, coordinates: Floats) -> Mixture:
+        """The mixture of centred coordinates on their principal axes, rounded finely."""
+        points = np.rint(coordinates * (_FINE_STEPS / (coordinates[:, 0].std() or 1)))
+        scales, unit = np.rint(np.log2(points.var(axis=0) + 1)), np.eye(points.shape[1])
+        return cls(np.ascontiguousarray(points), unit, scales.astype(np.int32), unit)
 
-    def price(self, labels: Labels) -> tuple[Floats, Floats]:
-        """For each row of labels, all its bits, and those of them that give the partition."""
-        batch = native_labels(labels)
-        return _core.spatial.price(self._native, batch, self.components(), runtime.threads())
+    def point_bits(self, labels: Labels) -> Floats:
+        """For each row of labels, the bits of the points given that partition."""
+        if not self.points.size:
+            return np.zeros(len(labels))
+        return _core.spatial.price(self._native, native_labels(labels), runtime.threads())
 
-    def candidates(self, budget: Budget) -> Labels:
-        """The chains and their components, each brought within the budget's range of groups."""
-        native, threads = self._native, runtime.threads()
-        found = [self.components(budget)]
-        if found[0].any():
-            chains = _core.spatial.joined(native, found[0], threads)
-            found = [chains, *found] if chains.max() < found[0].max() else found
-        counts = [int(labels.max()) + 1 for labels in found]
-        wanted = np.clip(counts, budget.min_groups, budget.max_groups).tolist()
-        return np.stack(
-            [
-                labels if count == goal else _core.spatial.resized(native, labels, goal, threads)
-                for labels, count, goal in zip(found, counts, wanted, strict=True)
-            ]
+    def bits(self, labels: Labels) -> Floats:
+        """For each row of labels, the bits of the partition and of the points."""
+        return self.code.bits(labels) + self.point_bits(labels)
+
+    def components(self, budget: Budget) -> Integers:
+        """The partition with the fewest bits that the search finds, with any number of groups."""
+        if self._finished is not None:
+            return self._finished
+        if not self.points.size:
+            return np.zeros(len(self.points), np.int64)
+        with runtime.task("Looking for groups on the map"):
+            labels, self.crowded = _core.spatial.components(
+                self._native, self._views, budget.seconds, runtime.threads()
+            )
+        found = read_only(labels.astype(np.int64))
+        self._finished = None if budget.seconds == 0 else found
+        return found
+
+    def resized(self, labels: Integers, count: int) -> Integers:
+        """The components, merged or split until there are `count` of them."""
+        found = _core.spatial.resized(self._native, _numbers(labels), count, runtime.threads())
+        return found.astype(np.int64)
+
+    def overlapping(self, labels: Integers, budget: Budget) -> Integers:
+        """The components after further moves under the mixture's own likelihood."""
+        seconds, threads = budget.seconds, runtime.threads()
+        return renumbered(
+            _core.spatial.overlapping(self._native, _numbers(labels), seconds, threads)
         )
 
+    def joins(self, components: Integers) -> Joins:
+        """The valley test, on components that are numbered in order of appearance."""
+        made = _core.spatial.joins(self._native, _numbers(components), runtime.threads())
+        table = np.array([(*ends, *kurtoses, *rest) for ends, kurtoses, *rest in made])
+        ends, kurtoses, rest = np.split(table.reshape(-1, 6), [2, 4], axis=1)
+        return Joins(ends.astype(np.int64), kurtoses, rest[:, 0], rest[:, 1] > 0)
 
-class Featureless:
-    """Stands in for a mixture where groups have no axis to differ on, and so only cost bits."""
+    def gaussians(self, components: Integers) -> tuple[Floats, Floats]:
+        """The mean and the covariance of each component, in order of appearance."""
+        axes, own_means, cells = _core.spatial.fitted(
+            self._native, _numbers(components), runtime.threads()
+        )
+        lower = np.tril(cells.reshape(-1, len(axes), len(axes)))
+        means = np.tile(self.points.mean(axis=0), (len(lower), 1))
+        covariances = np.tile(np.diag(self.points.var(axis=0) + CELL), (len(lower), 1, 1))
+        means[:, axes] = own_means.reshape(len(lower), -1)
+        covariances[:, np.array(axes)[:, None], axes] = lower + np.tril(lower, -1).mT
+        return means, covariances
 
-    def __init__(self, coordinates: Floats) -> None:
-        """The `coordinates` suggest groups to a budget that insists on some."""
-        leading = coordinates[:, :8]
-        self._points = np.rint(leading * (64 / (leading[:, 0].std() or 1)))
 
-    def price(self, labels: Labels) -> tuple[Floats, Floats]:
-        """As `Mixture.price`."""
-        return (bits := PRIOR.bits(labels)), bits
-
-    def candidates(self, budget: Budget) -> Labels:
-        """One group, or the fewest that the budget allows."""
-        if budget.min_groups == 1:
-            return np.zeros((1, len(self._points)), np.uint32)
-        scales = np.rint(np.log2(self._points.var(axis=0) + 1)).astype(np.int32)
-        unit = np.eye(len(scales))
-        guide = Mixture(np.ascontiguousarray(self._points), unit, scales, unit)
-        return guide.candidates(replace(budget, max_groups=budget.min_groups))[:1]
+def _numbers(labels: Integers) -> NDArray[np.uint32]:
+    return labels.astype(np.uint32)

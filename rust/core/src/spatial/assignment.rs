@@ -71,8 +71,7 @@ impl<'a> Mixture<'a> {
         workers: &Workers,
     ) -> Result<Vec<u32>> {
         let mut labels = old.map_or_else(|| vec![u32::MAX; cloud.items()], <[u32]>::to_vec);
-        let work = self.predictors.len() * (self.axes.len() + 4).pow(2);
-        let piece = ((1 << 24) / work).max(1).next_multiple_of(LANES);
+        let piece = self.piece();
         let pieces = cloud.points.chunks(piece * cloud.dims()).zip(labels.chunks_mut(piece));
         workers.map(pieces, |(points, labels)| {
             let blocks = points.chunks(LANES * cloud.dims()).zip(labels.chunks_mut(LANES));
@@ -84,19 +83,89 @@ impl<'a> Mixture<'a> {
         Ok(labels)
     }
 
+    /// The sum over the points of `-ln P(label | point)`.
+    pub fn doubt(&self, cloud: &Cloud, labels: &[u32], workers: &Workers) -> Result<f64> {
+        let piece = self.piece();
+        let pieces = cloud.points.chunks(piece * cloud.dims()).zip(labels.chunks(piece));
+        let sums = workers.map(pieces, |(points, labels)| {
+            let (blocks, mut sum) =
+                (points.chunks(LANES * cloud.dims()).zip(labels.chunks(LANES)), 0.);
+            dispatch!(simd::level(), _ => for (points, labels) in blocks {
+                sum += self.doubt_block(points, labels);
+            });
+            Ok(sum)
+        })?;
+        Ok(sums.iter().sum())
+    }
+
+    /// The number of points that make one thread's task.
+    fn piece(&self) -> usize {
+        let work = self.predictors.len() * (self.axes.len() + 4).pow(2);
+        ((1 << 22) / work).max(1).next_multiple_of(LANES)
+    }
+
     #[inline(always)]
     fn assign_block(&self, points: &[f64], labels: &mut [u32]) {
+        let (mut best, mut chosen, old) = ([f64::NEG_INFINITY; LANES], [0.; LANES], lanes(labels));
+        self.distances(
+            points,
+            labels.len(),
+            #[inline(always)]
+            |label, each, distances| {
+                let (inside, outside) = (each.insider, each.outsider);
+                for lane in 0..LANES {
+                    let own = old[lane] == label;
+                    let shrink = if own { inside.shrink } else { outside.shrink };
+                    let power = if own { inside.power } else { outside.power };
+                    let peak = if own { inside.ln_peak } else { outside.ln_peak };
+                    let density = peak - power * ln((1. + shrink * distances[lane]).max(1e-300));
+                    chosen[lane] = if density > best[lane] { label } else { chosen[lane] };
+                    best[lane] = if density > best[lane] { density } else { best[lane] };
+                }
+            },
+        );
+        labels.iter_mut().zip(chosen).for_each(|(label, chosen)| *label = chosen as u32);
+    }
+
+    #[inline(always)]
+    fn doubt_block(&self, points: &[f64], labels: &[u32]) -> f64 {
+        // A running log-sum-exp: the sum of the densities is `sums` times the `best` of them.
+        let (mut best, mut sums, mut own) = ([f64::MIN; LANES], [0.; LANES], [0.; LANES]);
+        let given = lanes(labels);
+        self.distances(
+            points,
+            labels.len(),
+            #[inline(always)]
+            |label, each, distances| {
+                for lane in 0..LANES {
+                    let density = each.outsider.ln_density(distances[lane]);
+                    let (higher, ratio) =
+                        (density > best[lane], decay((density - best[lane]).abs()));
+                    sums[lane] = if higher { sums[lane] * ratio + 1. } else { sums[lane] + ratio };
+                    best[lane] = if higher { density } else { best[lane] };
+                    own[lane] = if given[lane] == label { density } else { own[lane] };
+                }
+            },
+        );
+        (0..labels.len()).map(|lane| best[lane] + ln(sums[lane]) - own[lane]).sum()
+    }
+
+    /// Calls `visit` with each component and the squared distances of `count` points from it.
+    #[inline(always)]
+    fn distances(
+        &self,
+        points: &[f64],
+        count: usize,
+        mut visit: impl FnMut(f64, &Predictor, Lanes),
+    ) {
         let (mut block, mut offsets) = ([[0.; LANES]; MAX_AXES], [[0.; LANES]; MAX_AXES]);
         let (block, offsets) = (&mut block[..self.axes.len()], &mut offsets[..self.axes.len()]);
-        let mut old = [-1.; LANES];
-        for (lane, point) in points.chunks_exact(points.len() / labels.len()).enumerate() {
+        for (lane, point) in points.chunks_exact(points.len() / count).enumerate() {
             block.iter_mut().zip(self.axes).for_each(|(values, &axis)| values[lane] = point[axis]);
-            old[lane] = labels[lane].into();
         }
         if let Some(factor) = &self.shared {
             whiten(factor, block);
         }
-        let (mut best, mut chosen) = ([f64::NEG_INFINITY; LANES], [0.; LANES]);
         for (label, each) in self.predictors.iter().enumerate() {
             for ((offset, values), centre) in offsets.iter_mut().zip(&*block).zip(&each.centre) {
                 for lane in 0..LANES {
@@ -112,19 +181,27 @@ impl<'a> Mixture<'a> {
                     distances[lane] += offset[lane] * offset[lane];
                 }
             }
-            let (label, inside, outside) = (label as f64, each.insider, each.outsider);
-            for lane in 0..LANES {
-                let own = old[lane] == label;
-                let shrink = if own { inside.shrink } else { outside.shrink };
-                let power = if own { inside.power } else { outside.power };
-                let peak = if own { inside.ln_peak } else { outside.ln_peak };
-                let density = peak - power * ln((1. + shrink * distances[lane]).max(1e-300));
-                chosen[lane] = if density > best[lane] { label } else { chosen[lane] };
-                best[lane] = if density > best[lane] { density } else { best[lane] };
-            }
+            visit(label as f64, each, distances);
         }
-        labels.iter_mut().zip(chosen).for_each(|(label, chosen)| *label = chosen as u32);
     }
+}
+
+#[inline(always)]
+fn lanes(labels: &[u32]) -> Lanes {
+    let mut lanes = [-1.; LANES];
+    lanes.iter_mut().zip(labels).for_each(|(lane, &label)| *lane = label.into());
+    lanes
+}
+
+/// `exp(-x)` for `x >= 0`, to within 1e-7, without branches or calls.
+#[inline(always)]
+fn decay(x: f64) -> f64 {
+    let y = x.min(40.) / 64.;
+    let mut power = 1. - y * (1. - y * (1. / 2. - y * (1. / 6. - y * (1. / 24.))));
+    for _ in 0..6 {
+        power *= power;
+    }
+    power
 }
 
 #[inline(always)]

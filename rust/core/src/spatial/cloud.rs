@@ -95,6 +95,7 @@ impl<'a> Cloud<'a> {
 
     /// The moments of each component, for labels that leave no number out.
     pub(super) fn components(&self, labels: &[u32], workers: &Workers) -> Result<Vec<Moments>> {
+        require(labels.len() == self.items(), "There must be one label a point.")?;
         let members = members(labels);
         let piece = if self.points.len() < 1 << 18 { members.len() } else { 1 };
         let moments = workers.map(members.chunks(piece), |sets| {

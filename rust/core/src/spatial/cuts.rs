@@ -7,7 +7,7 @@ use crate::special::ln;
 /// Labels for the points of `part`: its halves, and the cuts that promise most.
 pub(super) fn likely_cuts(part: &Cloud, whole: &Moments) -> Vec<Vec<u32>> {
     let (dims, points) = (part.dims(), || part.points.chunks_exact(part.dims()));
-    let longest = longest_direction(whole);
+    let longest = longest_direction(&whole.scatter);
     let along: Vec<f64> = points().map(|point| dot(point, &longest)).collect();
     let middle = dot(&whole.mean, &longest);
     let mut lines: Vec<Vec<f64>> = (0..dims).map(|j| points().map(|x| x[j]).collect()).collect();
@@ -47,10 +47,10 @@ fn radii<'a>(points: impl Iterator<Item = &'a [f64]>, whole: &Moments) -> Vec<f6
     points.map(radius).collect()
 }
 
-/// The first principal direction, roughly, by power iteration.
-pub(super) fn longest_direction(whole: &Moments) -> Vec<f64> {
-    let dims = whole.mean.len();
-    let cell = |i: usize, j: usize| whole.scatter[i.max(j) * dims + i.min(j)];
+/// The first principal direction of a lower triangular `scatter`, roughly, by power iteration.
+fn longest_direction(scatter: &[f64]) -> Vec<f64> {
+    let dims = scatter.len().isqrt();
+    let cell = |i: usize, j: usize| scatter[i.max(j) * dims + i.min(j)];
     let widest = (0..dims).max_by(|&a, &b| cell(a, a).total_cmp(&cell(b, b)));
     let start = (0..dims).map(|axis| f64::from(Some(axis) == widest)).collect();
     (0..8).fold(start, |old: Vec<f64>, _| {

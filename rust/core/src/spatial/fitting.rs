@@ -1,12 +1,15 @@
 //! Choosing the model under which given components take the fewest bits.
 
-use std::f64::consts::LN_2;
+use std::f64::consts::{LN_2, LOG2_E};
 
 use libm::{exp2, log, log2};
 
 use super::cloud::{Cloud, Moments};
 use super::model::{FIRMNESSES, Model, USUAL_FIRMNESS, axis_nats};
 use crate::{Result, Workers};
+
+/// With more components than this, they differ on no axis.
+pub const MAX_COMPONENTS: usize = 16_384;
 
 /// Components, with the best model found for them.
 #[derive(Clone)]
@@ -28,6 +31,16 @@ pub(super) enum Among {
 }
 
 impl Cloud<'_> {
+    /// The bits for the points, given `labels` that leave no number out.
+    pub fn bits(&self, labels: &[u32], workers: &Workers) -> Result<f64> {
+        if labels.iter().any(|&label| label as usize >= MAX_COMPONENTS) {
+            let whole = self.components(&vec![0; labels.len()], workers)?;
+            return Ok(LOG2_E * self.plain_nats(&whole[0], &[]));
+        }
+        let fit = self.fit(self.components(labels, workers)?, Among::All, workers)?;
+        Ok(LOG2_E * (fit.nats - self.partition_nats(&fit.components)))
+    }
+
     pub(super) fn fit(
         &self,
         components: Vec<Moments>,
@@ -61,13 +74,13 @@ impl Cloud<'_> {
     }
 
     /// The nats for the axes other than `but`, with one Gaussian for each.
-    pub(super) fn plain_nats(&self, whole: &Moments, but: &[usize]) -> f64 {
+    fn plain_nats(&self, whole: &Moments, but: &[usize]) -> f64 {
         let nats =
             |j: usize| axis_nats(whole.count, whole.mean[j], whole.variance(j), self.scales[j]);
         (0..self.dims()).filter(|axis| !but.contains(axis)).map(nats).sum()
     }
 
-    pub(super) fn partition_nats(&self, components: &[Moments]) -> f64 {
+    fn partition_nats(&self, components: &[Moments]) -> f64 {
         LN_2 * self.partition.bits(&Vec::from_iter(components.iter().map(|c| c.count as u32)))
     }
 

@@ -1,20 +1,19 @@
 //! The native half of the `spatial` coding: points on a lattice, coded as a Gaussian mixture.
 //!
-//! A *component* is one Gaussian. A *group* is a component, or a chain of components that no
-//! valley separates. [`search`] finds the components, and [`chains`] prices the groups.
+//! [`fitting`] prices a partition, with one Gaussian *component* for each of its groups. [`search`]
+//! finds the components, and [`merging`] joins those that no valley of [`valleys`] separates.
 
-pub mod chains;
 pub mod cloud;
+pub mod fitting;
+pub mod gaussians;
 pub mod mallows;
+pub mod merging;
 pub mod model;
 pub mod search;
 
 mod assignment;
 mod cholesky;
 mod cuts;
-mod fitting;
-mod links;
-mod rods;
-mod tariff;
+mod merge_cost;
 mod valleys;
 mod ward;

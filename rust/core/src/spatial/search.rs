@@ -6,10 +6,10 @@
 use super::assignment::Mixture;
 use super::cholesky::dot;
 use super::cloud::{Cloud, Moments, members, thinned};
-use super::fitting::{Among, Fit};
+use super::fitting::{Among, Fit, MAX_COMPONENTS};
+use super::merge_cost::MergeCost;
 use super::model::Model;
-use super::tariff::Tariff;
-use super::{chains, cuts, ward};
+use super::{cuts, ward};
 use crate::error::require;
 use crate::forest::Forest;
 use crate::labels::renumbered;
@@ -25,6 +25,8 @@ const POINTS_EACH: usize = 10;
 const PATCHES: usize = 8;
 /// A split is tried on this many of a component's points.
 const SPLIT_SAMPLE: usize = 400;
+/// Among fewer points than this, groups that overlap cannot be told from one.
+const FEWEST_OVERLAPPING: usize = 60;
 /// A move that seems to lose fewer nats than this is priced in full.
 const SLACK: f64 = 6.;
 /// A start that trails by this many nats a point is given up.
@@ -53,15 +55,16 @@ impl Mix {
     }
 }
 
-/// The components of the shortest description found.
+/// The components of the shortest description found, and whether there were signs of more than the
+/// largest sample can show.
 ///
 /// Each of the `views` is a square matrix that maps the points to a metric worth a tree.
-pub fn components(cloud: &Cloud, views: &[f64], workers: &Workers) -> Result<Vec<u32>> {
+pub fn components(cloud: &Cloud, views: &[f64], workers: &Workers) -> Result<(Vec<u32>, bool)> {
     let size = cloud.dims().pow(2);
     require(views.len().is_multiple_of(size), "A view must have a row and a column an axis.")?;
     let items = Vec::from_iter(0..cloud.items() as u32);
     let sample = cloud.take(&thinned(&items, SAMPLES[0]));
-    let search = Search { cloud: &sample, workers };
+    let search = Search::new(&sample, workers);
     let mut best = search.priced(vec![0; sample.items()], Among::All)?;
     let trees = workers.map(views.chunks(size), |view| search.tree(view))?;
     let found = workers.map(&trees, |tree| search.starts(tree))?;
@@ -80,18 +83,20 @@ pub fn components(cloud: &Cloud, views: &[f64], workers: &Workers) -> Result<Vec
         None => in_a_patch(cloud, &views[..size], workers)?.map(|count| (count, &views[..size])),
         hint => hint,
     };
+    let mut crowded = false;
     if let Some((count, view)) = hint
-        && let Some(crowd) = crowd(cloud, view, count, &best.fit, workers)?
+        && let Some((crowd, known)) = crowd(cloud, view, count, &best.fit, workers)?
     {
-        best = crowd;
+        crowded = cloud.items() > SAMPLES[1] && POINTS_EACH * crowd.count() > SAMPLES[1];
+        best = if crowd.fit.nats < known.fit.nats { crowd } else { best };
     }
     if cloud.items() > SAMPLES[1] {
         let sample = cloud.take(&thinned(&items, SAMPLES[1]));
-        let search = Search { cloud: &sample, workers };
+        let search = Search::new(&sample, workers);
         best = search.improved(search.extended(&best.fit)?, 3)?;
     }
     if cloud.items() > SAMPLES[0] {
-        let search = Search { cloud, workers };
+        let search = Search::new(cloud, workers);
         best = search.extended(&best.fit)?;
         if cloud.items() <= SAMPLES[1] {
             best = search.improved(best, 3)?;
@@ -99,7 +104,32 @@ pub fn components(cloud: &Cloud, views: &[f64], workers: &Workers) -> Result<Vec
             search.part_strays(&mut best)?;
         }
     }
-    Ok(best.labels)
+    Ok((best.labels, crowded))
+}
+
+/// The components after further moves under the mixture's own likelihood.
+///
+/// Charging each point for its label makes groups that overlap look like one.
+pub fn overlapping(cloud: &Cloud, labels: &[u32], workers: &Workers) -> Result<Vec<u32>> {
+    require(labels.len() == cloud.items(), "There must be one label a point.")?;
+    // The sample keeps every component in view, however small.
+    let share = |items: &[u32]| (items.len() * SAMPLES[1] / labels.len()).max(FEWEST_OVERLAPPING);
+    let sets = members(labels).into_iter();
+    let mut chosen = Vec::from_iter(sets.flat_map(|items| thinned(&items, share(&items))));
+    chosen.sort_unstable();
+    let (sample, own) = (cloud.take(&chosen), chosen.iter().map(|&item| labels[item as usize]));
+    let hard = Search::new(&sample, workers).priced(own.collect(), Among::All)?;
+    let search = Search { soft: true, ..Search::new(&sample, workers) };
+    if workers.out_of_time() || search.splits(&hard, 0.)?.is_empty() {
+        return Ok(labels.to_vec());
+    }
+    let soft = search.fitted(hard.labels.clone(), hard.fit.components, Among::All)?;
+    let best = search.improved(soft, 8)?;
+    Ok(match best.labels {
+        found if found == hard.labels => labels.to_vec(),
+        found if found.len() == labels.len() => found,
+        _ => Search::new(cloud, workers).extended(&best.fit)?.labels,
+    })
 }
 
 fn elbow(tree: &ward::Tree, view: &[f64], fewest: usize) -> Option<usize> {
@@ -109,7 +139,7 @@ fn elbow(tree: &ward::Tree, view: &[f64], fewest: usize) -> Option<usize> {
 /// The number of groups that a close look at one part suggests. On few axes they can lie so
 /// densely that a sample of the whole shows no gaps.
 fn in_a_patch(cloud: &Cloud, view: &[f64], workers: &Workers) -> Result<Option<usize>> {
-    if cloud.dims() > FEW_AXES || cloud.items() < PATCHES * SAMPLES[0] {
+    if cloud.dims() > FEW_AXES || cloud.items() < 3 * SAMPLES[0] {
         return Ok(None);
     }
     let mut items = thinned(&Vec::from_iter(0..cloud.items() as u32), SAMPLES[1]);
@@ -121,31 +151,38 @@ fn in_a_patch(cloud: &Cloud, view: &[f64], workers: &Workers) -> Result<Option<u
     items.select_nth_unstable_by(count, |a, b| radius(a).total_cmp(&radius(b)).then(a.cmp(b)));
     items[..count].sort_unstable();
     let patch = cloud.take(&thinned(&items[..count], SAMPLES[0]));
-    let tree = Search { cloud: &patch, workers }.tree(view)?;
-    Ok(elbow(&tree, view, MANY / 2).map(|count| PATCHES * count))
+    let search = Search::new(&patch, workers);
+    let count = search.best_cut(&search.tree(view)?, Among::Shared)?.count();
+    Ok((PATCHES * count > 2 * MANY).then_some(PATCHES * count))
 }
 
-/// Many small components, if they are shorter than the `known` ones. They are the elbow of a tree
-/// on a sample that grows with their number, of which `count` is a first guess.
+/// Many small components, and the `known` ones on the same sample. They are a cut of a tree, at
+/// its elbow if it has one, on a sample that grows with their number. `count` is a first guess.
 fn crowd(
     cloud: &Cloud,
     view: &[f64],
     mut count: usize,
     known: &Fit,
     workers: &Workers,
-) -> Result<Option<Mix>> {
+) -> Result<Option<(Mix, Mix)>> {
     let items = Vec::from_iter(0..cloud.items() as u32);
+    let mut each = POINTS_EACH;
     while !workers.out_of_time() {
-        let size = (3 * POINTS_EACH * count / 2).clamp(SAMPLES[0], SAMPLES[1]);
+        let size = (3 * each * count / 2).clamp(SAMPLES[0], SAMPLES[1]);
         let sample = cloud.take(&thinned(&items, size));
-        let search = Search { cloud: &sample, workers };
+        let search = Search::new(&sample, workers);
         let tree = search.tree(view)?;
-        let Some(found) = elbow(&tree, view, MANY) else { break };
-        count = found;
-        if size >= (POINTS_EACH * count).min(items.len()).min(SAMPLES[1]) {
-            let cut = search.priced(tree.cut(count.min(chains::MAX_COMPONENTS)), Among::All)?;
+        (count, each) = match elbow(&tree, view, MANY) {
+            Some(found) => (found, POINTS_EACH),
+            // Groups that nearly touch need more points to pay for themselves.
+            None if cloud.dims() > FEW_AXES => break,
+            None if each == POINTS_EACH => (count, 3 * POINTS_EACH),
+            None => (search.cheapest_near(&tree, count)?, each),
+        };
+        if size >= (each * count).min(items.len()).min(SAMPLES[1]) {
+            let cut = search.priced(tree.cut(count.min(MAX_COMPONENTS)), Among::All)?;
             let mix = search.polished(cut, Among::All, 3)?;
-            return Ok((mix.fit.nats < search.extended(known)?.fit.nats).then_some(mix));
+            return Ok(Some((mix, search.extended(known)?)));
         }
     }
     Ok(None)
@@ -154,7 +191,7 @@ fn crowd(
 /// `labels` merged or split until there are `count` groups, or one for each point.
 pub fn resized(cloud: &Cloud, labels: &[u32], count: usize, workers: &Workers) -> Result<Vec<u32>> {
     require(labels.len() == cloud.items(), "There must be one label a point.")?;
-    let (search, count) = (Search { cloud, workers }, count.clamp(1, cloud.items()));
+    let (search, count) = (Search::new(cloud, workers), count.clamp(1, cloud.items()));
     let mut mix = search.priced(labels.to_vec(), Among::Own(cloud.dims()))?;
     if mix.count() > count {
         let labels = search.merged(&mix, mix.count() - count, f64::INFINITY)?;
@@ -163,7 +200,7 @@ pub fn resized(cloud: &Cloud, labels: &[u32], count: usize, workers: &Workers) -
     while mix.count() < count {
         let mut splits = search.splits(&mix, f64::INFINITY)?;
         splits.truncate((count - mix.count()).div_ceil(2));
-        if splits.is_empty() || count > chains::MAX_COMPONENTS {
+        if splits.is_empty() || count > MAX_COMPONENTS {
             let mut spare =
                 members(&mix.labels).into_iter().flat_map(|all| all.into_iter().skip(1));
             (mix.count()..count)
@@ -194,13 +231,29 @@ fn parted(mix: &Mix, splits: &[Split]) -> Vec<u32> {
 struct Search<'a> {
     cloud: &'a Cloud<'a>,
     workers: &'a Workers<'a>,
+    /// Whether the price is the mixture's own, in which a doubtful label costs less.
+    soft: bool,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(cloud: &'a Cloud<'a>, workers: &'a Workers<'a>) -> Self {
+        Self { cloud, workers, soft: false }
+    }
+
+    fn fitted(&self, labels: Vec<u32>, components: Vec<Moments>, among: Among) -> Result<Mix> {
+        let mut fit = self.cloud.fit(components, among, self.workers)?;
+        if self.soft {
+            // Bits-back coding refunds what the labels cost given the points.
+            let mixture = Mixture::new(&fit.model, self.cloud.scales, &fit.components);
+            fit.nats -= mixture.doubt(self.cloud, &labels, self.workers)?;
+        }
+        Ok(Mix { labels, fit })
+    }
+
     fn priced(&self, labels: Vec<u32>, among: Among) -> Result<Mix> {
         let labels = renumbered(&labels);
         let components = self.cloud.components(&labels, self.workers)?;
-        Ok(Mix { labels, fit: self.cloud.fit(components, among, self.workers)? })
+        self.fitted(labels, components, among)
     }
 
     /// The points dealt to components that were fitted to a sample.
@@ -216,17 +269,30 @@ impl Search<'_> {
         ward::Tree::new(dims, &seen.collect::<Vec<f64>>(), self.workers)
     }
 
-    /// The best cut of a tree, and what a fine cut merges down to.
-    fn starts(&self, tree: &ward::Tree) -> Result<Vec<Mix>> {
-        let (dims, n) = (self.cloud.dims(), self.cloud.items());
-        let among = if dims <= FEW_AXES { Among::All } else { Among::Shared };
+    /// The cut of a tree with the fewest bits, among ever finer ones.
+    fn best_cut(&self, tree: &ward::Tree, among: Among) -> Result<Mix> {
         let (mut best, mut count) = (self.priced(tree.cut(2), among)?, 3);
-        while count <= (n / 2).min(48.max(3 * best.count()))
+        while count <= (self.cloud.items() / 2).min(48.max(3 * best.count()))
             && (count <= 16 || !self.workers.out_of_time())
         {
             best.adopt(self.priced(tree.cut(count), among)?);
             count += count.div_ceil(4);
         }
+        Ok(best)
+    }
+
+    /// The number of groups, from half of a `guess` to a little over it, whose cut is cheapest.
+    fn cheapest_near(&self, tree: &ward::Tree, guess: usize) -> Result<usize> {
+        let cut = |tenths: usize| self.priced(tree.cut(guess * tenths / 10), Among::Shared);
+        let cuts = self.workers.map(5..=12, cut)?.into_iter();
+        Ok(cuts.min_by(|a, b| a.fit.nats.total_cmp(&b.fit.nats)).map_or(guess, |mix| mix.count()))
+    }
+
+    /// The best cut of a tree, and what a fine cut merges down to.
+    fn starts(&self, tree: &ward::Tree) -> Result<Vec<Mix>> {
+        let (dims, n) = (self.cloud.dims(), self.cloud.items());
+        let best =
+            self.best_cut(tree, if dims <= FEW_AXES { Among::All } else { Among::Shared })?;
         let mut fine = self.priced(tree.cut((n / 12).clamp(2, 48)), Among::Own(FEW_AXES))?;
         while !self.workers.out_of_time() {
             fine = self.polished(fine, Among::Own(FEW_AXES), 3)?;
@@ -259,7 +325,7 @@ impl Search<'_> {
             }
         }
         if labels != mix.labels {
-            mix.adopt(Mix { labels, fit: self.cloud.fit(components, among, self.workers)? });
+            mix.adopt(self.fitted(labels, components, among)?);
         }
         Ok(mix)
     }
@@ -285,7 +351,7 @@ impl Search<'_> {
             let untried = mix.count() <= 2 && self.cloud.items() <= SAMPLES[0];
             let splits = self.splits(&mix, if untried { f64::INFINITY } else { SLACK })?;
             let gaining = splits.partition_point(|split| split.nats < 0.);
-            let room = mix.count() + gaining <= chains::MAX_COMPONENTS;
+            let room = mix.count() + gaining <= MAX_COMPONENTS;
             if room && !(gaining > 1 && mix.adopt(settled(parted(&mix, &splits[..gaining]))?)) {
                 for split in splits.chunks(1).take(3) {
                     if mix.adopt(settled(parted(&mix, split))?) {
@@ -302,17 +368,16 @@ impl Search<'_> {
 
     /// The labels after up to `most` merges, cheapest first, that each cost under `slack` nats.
     fn merged(&self, mix: &Mix, most: usize, slack: f64) -> Result<Vec<u32>> {
-        let tariff = Tariff::new(self.cloud, &mix.fit.model, &mix.fit.components);
+        let cost = MergeCost::new(self.cloud, &mix.fit.model, &mix.fit.components);
         let mut live: Vec<Option<(Moments, f64)>> = Vec::new();
         let (mut offers, mut forest) = (Vec::new(), Forest::new(2 * mix.count()));
-        let mut waiting =
-            Vec::from_iter(mix.fit.components.iter().rev().map(|c| c.on(tariff.axes)));
+        let mut waiting = Vec::from_iter(mix.fit.components.iter().rev().map(|c| c.on(cost.axes)));
         for _ in 0..most {
             while let Some(new) = waiting.pop() {
                 self.workers.check()?;
-                let nats = tariff.nats(&new);
-                for (at, (old, old_nats)) in tariff.nearest(&new, &live) {
-                    offers.push((tariff.nats(&new.merged(old)) - nats - old_nats, at, live.len()));
+                let nats = cost.nats(&new);
+                for (at, (old, old_nats)) in cost.nearest(&new, &live) {
+                    offers.push((cost.nats(&new.merged(old)) - nats - old_nats, at, live.len()));
                 }
                 live.push(Some((new, nats)));
             }
@@ -330,51 +395,55 @@ impl Search<'_> {
     fn splits(&self, mix: &Mix, most_nats: f64) -> Result<Vec<Split>> {
         let all = Among::Own(self.cloud.dims());
         let wide = self.cloud.fit(mix.fit.components.clone(), all, self.workers)?.model;
-        let tariffs =
-            [&wide, &mix.fit.model].map(|m| Tariff::new(self.cloud, m, &mix.fit.components));
-        let mut splits = Vec::new();
-        for items in members(&mix.labels).iter().filter(|items| items.len() > 1) {
-            let part = self.cloud.take(&thinned(items, SPLIT_SAMPLE));
-            let whole = part.moments(&Vec::from_iter(0..part.items() as u32));
-            let mut tried = Vec::new();
-            for mut sides in cuts::likely_cuts(&part, &whole) {
-                let mut halves = part.components(&sides, self.workers)?;
-                // A prior that expects the whole would hold the halves together.
-                let model = Model { firmness: wide.firmness.min(1), ..wide.clone() };
-                for pass in 0..4 {
-                    let nats = tariffs.iter().map(|tariff| tariff.split_nats(&whole, &halves));
-                    let nats = nats.fold(f64::INFINITY, f64::min);
-                    let mixture = Mixture::new(&model, part.scales, &halves);
-                    let next =
-                        (pass < 3).then(|| mixture.assign(&part, Some(&sides), self.workers));
-                    let next = next.transpose()?.filter(|next| *next != sides);
-                    tried.push((nats, sides, halves));
-                    let Some(next) = next.filter(|x| x.contains(&0) && x.contains(&1)) else {
-                        break;
-                    };
-                    (halves, sides) = (part.components(&next, self.workers)?, next);
-                }
-            }
-            if let Some((nats, mut sides, halves)) =
-                tried.into_iter().min_by(|a, b| a.0.total_cmp(&b.0))
-            {
-                if nats > most_nats {
-                    continue;
-                }
-                if items.len() > SPLIT_SAMPLE {
-                    let mixture = Mixture::new(&wide, part.scales, &halves);
-                    sides = mixture.assign(&self.cloud.take(items), None, self.workers)?;
-                }
-                let leaving =
-                    items.iter().zip(sides).filter_map(|(&i, side)| (side == 1).then_some(i));
-                let leaving: Vec<u32> = leaving.collect();
-                splits.extend(
-                    (1..items.len()).contains(&leaving.len()).then_some(Split { leaving, nats }),
-                );
-            }
-        }
+        let costs =
+            [&wide, &mix.fit.model].map(|m| MergeCost::new(self.cloud, m, &mix.fit.components));
+        let mut sets = members(&mix.labels);
+        sets.retain(|items| items.len() > if self.soft { FEWEST_OVERLAPPING } else { 1 });
+        let found = self.workers.map(sets, |items| self.split(&items, &wide, &costs, most_nats))?;
+        let mut splits: Vec<Split> = found.into_iter().flatten().collect();
         splits.sort_by(|a, b| a.nats.total_cmp(&b.nats));
         Ok(splits)
+    }
+
+    /// The best split found for one component's `items`, by the least of the `costs`.
+    fn split(
+        &self,
+        items: &[u32],
+        wide: &Model,
+        costs: &[MergeCost],
+        most_nats: f64,
+    ) -> Result<Option<Split>> {
+        let sample = if self.soft { 4 * SPLIT_SAMPLE } else { SPLIT_SAMPLE };
+        let part = self.cloud.take(&thinned(items, sample));
+        let whole = part.moments(&Vec::from_iter(0..part.items() as u32));
+        // A prior that expects the whole would hold the halves together.
+        let model = Model { firmness: wide.firmness.min(1), ..wide.clone() };
+        let mut tried = Vec::new();
+        for mut sides in cuts::likely_cuts(&part, &whole) {
+            let mut halves = part.components(&sides, self.workers)?;
+            for pass in 0..4 {
+                let nats = costs.iter().map(|cost| cost.split_nats(&whole, &halves));
+                let mixture = Mixture::new(&model, part.scales, &halves);
+                let back = self.soft.then(|| mixture.doubt(&part, &sides, self.workers));
+                let nats = nats.fold(f64::INFINITY, f64::min) - back.transpose()?.unwrap_or(0.);
+                let next = (pass < 3).then(|| mixture.assign(&part, Some(&sides), self.workers));
+                let next = next.transpose()?.filter(|next| *next != sides);
+                tried.push((nats, sides, halves));
+                let Some(next) = next.filter(|x| x.contains(&0) && x.contains(&1)) else { break };
+                (halves, sides) = (part.components(&next, self.workers)?, next);
+            }
+        }
+        let best = tried.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
+        let Some((nats, mut sides, halves)) = best.filter(|best| best.0 <= most_nats) else {
+            return Ok(None);
+        };
+        if items.len() > sample {
+            let mixture = Mixture::new(wide, part.scales, &halves);
+            sides = mixture.assign(&self.cloud.take(items), None, self.workers)?;
+        }
+        let leaving = items.iter().zip(sides).filter_map(|(&i, side)| (side == 1).then_some(i));
+        let leaving: Vec<u32> = leaving.collect();
+        Ok((1..items.len()).contains(&leaving.len()).then_some(Split { leaving, nats }))
     }
 
     /// Gives the far points of each component components of their own, if that is shorter.

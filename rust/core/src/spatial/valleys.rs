@@ -1,192 +1,198 @@
-//! Whether a valley in the density separates two components.
+//! The valley test: whether the density between two components dips by more than chance.
+//!
+//! Their points are projected on Fisher's direction. Each window between the two centres is
+//! compared with each centre by a Poisson log likelihood ratio. The evidence is the geometric mean of
+//! the two, and at most twice the weaker, so that a slope alone is no valley.
 
-use libm::log;
+use libm::{log, pow};
 
 use super::cholesky::{Cholesky, dot, quadratic};
-use super::cloud::{Cloud, Moments, pick, pick_square, thinned};
+use super::cloud::{Cloud, pick_square};
+use super::gaussians::Gaussian;
 use crate::random::mix;
 
-/// Distances between means are in summed standard deviations. The halves of an even spread are 1.73
-/// apart, and pieces of one body are rarely further than this, if they have many points.
-const EVEN: f64 = 2.;
-/// However few their points, components further apart than this do not touch.
-const TOUCHING: f64 = 2.75;
-/// Nearer than this, one component may surround the other.
-const NESTED: f64 = 1.2;
-/// The density in a valley, over that at the lower peak, against which evenness is weighed.
-const VALLEY: f64 = 0.3;
-/// The evidence, in nats, that a gap needs when something else would explain two components.
-pub(super) const DOUBT: f64 = 5.;
-/// A component is judged by this many of its points.
-const SAMPLE: usize = 4000;
+/// A component's own density is counted within this many standard deviations of its centre.
+const CENTRE: f64 = 1.2;
+/// Two like, round components at this separation have a valley a tenth as high as their peaks.
+const PLAIN: f64 = 2.5;
+/// Evidence is scaled down to this many points, since with more any ripple would be significant.
+const ENOUGH: f64 = 1000.;
 
-/// A component on the model's axes.
-pub(super) struct Body {
-    pub moments: Moments,
-    pub items: Vec<u32>,
-    /// The logarithm of the points per unit volume at its centre, plus a constant.
-    pub ln_peak: f64,
-    covariance: Vec<f64>,
-    factor: Cholesky,
-    sample: Vec<u32>,
+/// Two components as seen on the line that best tells them apart, with centres at 0 and 1.
+pub(super) struct Pair<'a> {
+    sides: [&'a Gaussian; 2],
+    line: Vec<f64>,
+    /// The standard deviation of each on the line.
+    widths: [f64; 2],
 }
 
-impl Body {
-    /// The `expected` covariance counts for as many points as it has entries.
-    pub fn new(moments: Moments, expected: &[f64], items: Vec<u32>) -> Self {
-        let (weight, cells) = (expected.len() as f64, expected.iter().zip(&moments.scatter));
-        let covariance =
-            Vec::from_iter(cells.map(|(e, s)| (weight * e + s) / (weight + moments.count)));
-        let factor = Cholesky::new(moments.mean.len(), covariance.clone());
-        let ln_peak = log(moments.count) - factor.ln_det() / 2.;
-        Self { sample: thinned(&items, SAMPLE), moments, items, ln_peak, covariance, factor }
-    }
-
-    /// The squared Mahalanobis distance of a `point` from its centre.
-    pub fn distance(&self, point: &[f64]) -> f64 {
-        let mut offset = Vec::from_iter(point.iter().zip(&self.moments.mean).map(|(x, m)| x - m));
-        self.factor.whiten(&mut offset)
-    }
-
-    /// The moments that its covariance implies.
-    pub fn smoothed(&self) -> Moments {
-        let scatter = self.covariance.iter().map(|cell| cell * self.moments.count).collect();
-        Moments { scatter, ..self.moments.clone() }
-    }
+/// The thinnest place between two components.
+pub(super) struct Saddle {
+    /// The log likelihood ratio of a valley there against none.
+    pub evidence: f64,
+    /// The points in its window.
+    pub count: f64,
+    /// Its log density, on the scale of `Gaussian::ln_peak`.
+    pub ln_height: f64,
+    /// The L-kurtosis of each component on the line.
+    pub kurtosis: [f64; 2],
+    /// From 0 to 1, how far the two look like stretches of one curve.
+    pub continuation: f64,
+    /// Whether their shapes and places show a valley, though there may be too few points to count.
+    pub plain: bool,
 }
 
-/// A component's points on a line.
-struct Spread {
-    values: Vec<f64>,
-    /// How many points each value stands for.
-    weight: f64,
-    centre: f64,
-    width: f64,
-}
-
-pub(super) struct Terrain<'a> {
-    cloud: &'a Cloud<'a>,
-    axes: &'a [usize],
-    blur: Vec<f64>,
-}
-
-impl<'a> Terrain<'a> {
-    pub fn new(cloud: &'a Cloud<'a>, axes: &'a [usize]) -> Self {
-        Self { cloud, axes, blur: pick_square(cloud.blur, axes) }
-    }
-
-    /// Whether the two touch, with no valley between them.
-    pub fn level(&self, a: &Body, b: &Body) -> bool {
-        let dims = self.axes.len();
-        let gap = Vec::from_iter(b.moments.mean.iter().zip(&a.moments.mean).map(|(b, a)| b - a));
-        let widths = |line: &[f64]| [a, b].map(|body| quadratic(&body.covariance, line).sqrt());
-        let apart = |line: &[f64]| dot(&gap, line) / widths(line).iter().sum::<f64>();
-        let chance = (2. * dims as f64 / a.moments.count.min(b.moments.count)).sqrt();
-        // On a slope, the denser of the two keeps its tail up to the border.
-        let slope = (a.ln_peak - b.ln_peak).abs();
-        let touching = (EVEN + chance + (slope - 1.).max(0.) / 2.).min(TOUCHING);
-        if apart(&gap) > touching {
-            return false;
-        }
-        // Fisher's direction, reweighted towards that on which the two overlap least.
-        let (mut line, mut weights) = (gap.clone(), [1., 1.]);
+impl<'a> Pair<'a> {
+    pub fn new(sides: [&'a Gaussian; 2]) -> Self {
+        let [a, b] = sides;
+        let mut gap = Vec::from_iter(b.mean.iter().zip(&a.mean).map(|(b, a)| b - a));
+        // Any line will do for two with one centre.
+        gap[0] += f64::from(dot(&gap, &gap) < 1e-12) * 1e-6;
+        let (mut line, mut widths) = (gap.clone(), [1., 1.]);
+        // Reweighting turns Fisher's direction towards that on which the two overlap least.
         for _ in 0..3 {
             let cells = a.covariance.iter().zip(&b.covariance);
-            let pooled = cells.map(|(a, b)| a / weights[0] + b / weights[1]).collect();
+            let pooled = cells.map(|(a, b)| a / widths[0] + b / widths[1]).collect();
             line.clone_from(&gap);
-            Cholesky::new(dims, pooled).solve(&mut line);
-            weights = widths(&line);
-            if weights.contains(&0.) {
-                return !self.surrounds(a, b);
+            Cholesky::new(gap.len(), pooled).solve(&mut line);
+            let length = dot(&line, &gap);
+            line.iter_mut().for_each(|x| *x /= length);
+            widths = sides.map(|side| quadratic(&side.covariance, &line).max(1e-200).sqrt());
+        }
+        Self { sides, line, widths }
+    }
+
+    /// The distance between the centres, in summed standard deviations. It is 1.73 for the halves
+    /// of an even spread.
+    pub fn separation(&self) -> f64 {
+        1. / (self.widths[0] + self.widths[1])
+    }
+
+    /// The larger one's points over the smaller one's.
+    pub fn imbalance(&self) -> f64 {
+        let [a, b] = self.sides.map(|side| side.count);
+        a.max(b) / a.min(b)
+    }
+
+    /// Whether they are too far apart, for two so alike and round, to be pieces of one thing.
+    fn plainly_apart(&self) -> bool {
+        let [a, b] = self.sides;
+        let mean = a.covariance.iter().zip(&b.covariance).map(|(a, b)| (a + b) / 2.).collect();
+        // Twice the part of Bhattacharyya's distance that is due to their shapes.
+        let unlike = Cholesky::new(a.mean.len(), mean).ln_det() - a.ln_volume() - b.ln_volume();
+        let discount = pow(self.imbalance(), 1. / a.count.min(b.count));
+        self.separation() / discount > PLAIN + self.continuation() + 2. * unlike
+    }
+
+    /// From 0 to 1, how far both are wider towards each other than across, as two stretches of a
+    /// curve or a sheet are.
+    fn continuation(&self) -> f64 {
+        let [a, b] = self.sides;
+        let gap = Vec::from_iter(b.mean.iter().zip(&a.mean).map(|(b, a)| b - a));
+        let (dims, square) = (gap.len() as f64, dot(&gap, &gap).max(1e-200));
+        let elongation = |side: &Gaussian| {
+            let along = quadratic(&side.covariance, &gap) / square;
+            (dims * log(along) / 2. - side.ln_volume()) / (dims - 1.).max(1.)
+        };
+        elongation(a).min(elongation(b)).clamp(0., 1.)
+    }
+
+    /// The window with most evidence of a valley, or the border if none has any.
+    pub fn saddle(&self, cloud: &Cloud, axes: &[usize], items: [&[u32]; 2]) -> Saddle {
+        let mut line = vec![0.; cloud.dims()];
+        axes.iter().zip(&self.line).for_each(|(&axis, &weight)| line[axis] = weight);
+        // Coarse values are spread over their cells, or each step between them would be a valley.
+        let cell = (12. * quadratic(&pick_square(cloud.blur, axes), &self.line)).sqrt();
+        let origin = dot(&self.sides[0].mean, &self.line);
+        let placed = items.map(|items| {
+            let place = |&item: &u32| dot(cloud.point(item), &line) - origin + cell * jitter(item);
+            let mut values = Vec::from_iter(items.iter().map(place));
+            values.sort_unstable_by(f64::total_cmp);
+            values
+        });
+        let counted = |from: f64, to: f64| {
+            let inside = |values: &Vec<f64>| {
+                let start = values.partition_point(|&x| x <= from);
+                values[start..].partition_point(|&x| x < to) as f64
+            };
+            Window { count: placed.iter().map(inside).sum(), length: to - from }
+        };
+        let [near, far] = self.widths;
+        let flanks = |from: f64, to: f64| {
+            let [near, far] = [CENTRE * near, CENTRE * far];
+            let ends = [from.min(near).next_up(), to.max(1. - far).next_down()];
+            [counted(-near, ends[0]), counted(from, to), counted(ends[1], 1. + far)]
+        };
+
+        let mut edges = Vec::from_iter((0..=12).map(|step| f64::from(step) / 12.));
+        edges.extend([2. * near, 3. * near, 1. - 2. * far, 1. - 3. * far]);
+        edges.extend([placed[0][placed[0].len() - 1], placed[1][0]]);
+        edges.retain(|edge| (0. ..=1.).contains(edge));
+        let (border, half) = (near / (near + far), 0.75 * near.min(far).min(0.5));
+        let mut best = (0., flanks((border - half).max(0.), (border + half).min(1.)));
+        for &from in &edges {
+            for &to in edges.iter().filter(|&&to| to > from) {
+                let windows @ [left, middle, right] = flanks(from, to);
+                let (x, y) = (middle.thinner_than(left), middle.thinner_than(right));
+                let evidence = (x * y).sqrt().min(2. * x.min(y));
+                best = if evidence > best.0 { (evidence, windows) } else { best };
             }
         }
-        if apart(&line) > touching {
-            return false;
-        }
-        if apart(&line) < NESTED && self.surrounds(a, b) {
-            return false;
-        }
-        // Coarse values are spread over their cells, or each step between them would be a valley.
-        let cell = (12. * quadratic(&self.blur, &line)).sqrt();
-        let place = |item, point: &mut [f64]| dot(point, &line) + cell * (uniform(item) - 0.5);
-        let [near, far] = [self.spread(a, weights[0], place), self.spread(b, weights[1], place)];
-        // A bend, a slope or an even spread would each make two components without any valley.
-        let bend = (shape_nats(a, b, &line) / 2.).max(0.);
-        let even = if apart(&line) < EVEN { DOUBT / 2. } else { 0. };
-        valley_nats(&near, &far) <= (bend + slope + even).min(DOUBT)
-    }
 
-    /// Whether the wider of the two lies round the other, beyond a valley.
-    fn surrounds(&self, a: &Body, b: &Body) -> bool {
-        let (core, shell) = if a.factor.ln_det() <= b.factor.ln_det() { (a, b) } else { (b, a) };
-        let [near, far] = [core, shell].map(|body| {
-            self.spread(body, 0.7, |item, point| {
-                for (axis, (x, mean)) in point.iter_mut().zip(&core.moments.mean).enumerate() {
-                    let cell = (12. * self.blur[axis * (self.axes.len() + 1)]).sqrt();
-                    *x += cell * (uniform(item ^ (axis as u32) << 27) - 0.5) - mean;
-                }
-                core.factor.whiten(point).sqrt()
-            })
-        });
-        valley_nats(&near, &far) > DOUBT
-    }
-
-    /// The `body` as `place` lays it out. Its width counts for a little towards the `expected`.
-    fn spread(&self, body: &Body, expected: f64, place: impl Fn(u32, &mut [f64]) -> f64) -> Spread {
-        let placed = |&item: &u32| place(item, &mut pick(self.cloud.point(item), self.axes));
-        let mut values: Vec<f64> = body.sample.iter().map(placed).collect();
-        values.sort_unstable_by(f64::total_cmp);
-        let (count, centre) = (values.len() as f64, values[values.len() / 2]);
-        let deviations: f64 = values.iter().map(|x| (x - centre).abs()).sum();
-        let width = (1.2 * deviations + expected) / count;
-        Spread { weight: body.moments.count / count, centre, width, values }
-    }
-}
-
-fn uniform(item: u32) -> f64 {
-    (mix(!u64::from(item)) >> 11) as f64 / (1u64 << 53) as f64
-}
-
-/// What two Gaussians gain over one, beyond their gain on the `line` and what chance would give.
-///
-/// It is large where a curve bends, which explains the two components without any valley.
-fn shape_nats(a: &Body, b: &Body, line: &[f64]) -> f64 {
-    let off_line = |moments: &Moments| {
-        let ln_det = Cholesky::new(line.len(), moments.scatter.clone()).ln_det();
-        let per_point = (line.len() - 1) as f64 * log(moments.count);
-        moments.count / 2. * (ln_det - log(quadratic(&moments.scatter, line)) - per_point)
-    };
-    let [a, b] = [a, b].map(Body::smoothed);
-    off_line(&a.merged(&b)) - off_line(&a) - off_line(&b) - line.len() as f64
-}
-
-/// The log odds of a valley against an even density, in the likeliest window between the two.
-fn valley_nats(near: &Spread, far: &Spread) -> f64 {
-    let count = |from: f64, to: f64| -> f64 {
-        let inside = |each: &Spread| {
-            let end = each.values.partition_point(|&x| x < to);
-            end.saturating_sub(each.values.partition_point(|&x| x <= from)) as f64 * each.weight
+        let (evidence, [left, middle, right]) = best;
+        let below = |side: &Gaussian, centre: Window| {
+            side.ln_peak + log(middle.density() / centre.density()).min(0.)
         };
-        inside(near) + inside(far)
-    };
-    let odds = |(from, to): (f64, f64)| {
-        let (length, inside) = (to - from, count(from, to));
-        let against = |start: f64, end: f64| {
-            let (rest, all) = (end - start, inside + count(start, end));
-            inside * log(VALLEY) + all * log((rest + length) / (rest + VALLEY * length))
-        };
-        let left = against(near.centre - near.width, from.min(near.centre + near.width));
-        left.min(against(to.max(far.centre - far.width), far.centre + far.width))
-    };
-    let span = far.centre - near.centre;
-    let border = near.centre + span * near.width / (near.width + far.width);
-    let (before, after) = (border - near.centre, far.centre - border);
-    let shares = [(0.5, 0.5), (0.25, 0.25), (0.5, 0.), (0., 0.5)];
-    let windows = shares.map(|(left, right)| (border - left * before, border + right * after));
-    let empty = (near.values[near.values.len() - 1], far.values[0]);
-    // The search puts borders in chance gaps, and the widest of m holds room for ln m points.
-    let luck = (1. - VALLEY) * log(near.values.len().min(far.values.len()) as f64);
-    let windows = windows.into_iter().map(|window| (window, 0.)).chain([(empty, luck)]);
-    let real = windows.filter(|((from, to), _)| from < to);
-    real.map(|(window, luck)| odds(window) - luck).fold(f64::MIN, f64::max)
+        let scale = (ENOUGH / self.sides[0].count.min(self.sides[1].count)).min(1.);
+        Saddle {
+            evidence: evidence * scale,
+            count: middle.count * scale,
+            ln_height: below(self.sides[0], left).min(below(self.sides[1], right)),
+            kurtosis: [l_kurtosis(&placed[0]), l_kurtosis(&placed[1])],
+            continuation: self.continuation(),
+            plain: self.plainly_apart(),
+        }
+    }
+}
+
+/// A count of points, and the room that they had.
+#[derive(Clone, Copy)]
+pub(super) struct Window {
+    pub count: f64,
+    pub length: f64,
+}
+
+impl Window {
+    fn density(self) -> f64 {
+        (self.count + 0.5) / self.length
+    }
+
+    /// The log likelihood ratio of a lower Poisson rate here than in the `other`, against one rate.
+    pub fn thinner_than(self, other: Self) -> f64 {
+        if self.count * other.length >= other.count * self.length {
+            return 0.;
+        }
+        let rate = (self.count + other.count) / (self.length + other.length);
+        let gain =
+            |w: Self| if w.count > 0. { w.count * log(w.count / w.length / rate) } else { 0. };
+        gain(self) + gain(other)
+    }
+}
+
+/// A number between -0.5 and 0.5 that is fixed for each item.
+fn jitter(item: u32) -> f64 {
+    (mix(!u64::from(item)) >> 11) as f64 / (1u64 << 53) as f64 - 0.5
+}
+
+/// Hosking's L-kurtosis of ascending values: 0 for an even spread, and 0.123 for a Gaussian.
+fn l_kurtosis(sorted: &[f64]) -> f64 {
+    let (last, mut second, mut fourth) = (sorted.len() as f64 - 1., 0., 0.);
+    for (rank, &x) in sorted.iter().enumerate() {
+        let one = rank as f64 / last;
+        let two = one * (rank as f64 - 1.) / (last - 1.);
+        let three = two * (rank as f64 - 2.) / (last - 2.);
+        second += x * (2. * one - 1.);
+        fourth += x * (20. * three - 30. * two + 12. * one - 1.);
+    }
+    if sorted.len() > 3 && second > 0. { fourth / second } else { 0. }
 }

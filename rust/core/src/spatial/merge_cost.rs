@@ -9,7 +9,7 @@ use super::model::{Model, Prior};
 /// A price for one component at a time under a fixed model, by which moves are compared.
 ///
 /// It is exact if components have their own covariances. A shared one is held at its estimate.
-pub(super) struct Tariff<'a> {
+pub(super) struct MergeCost<'a> {
     cloud: &'a Cloud<'a>,
     pub axes: &'a [usize],
     prior: Prior,
@@ -18,7 +18,7 @@ pub(super) struct Tariff<'a> {
     weights: Vec<f64>,
 }
 
-impl<'a> Tariff<'a> {
+impl<'a> MergeCost<'a> {
     pub fn new(cloud: &'a Cloud<'a>, model: &'a Model, components: &[Moments]) -> Self {
         let (prior, dims) = (model.prior(cloud.scales), model.axes.len());
         let seen: Vec<Moments> = components.iter().map(|each| each.on(&model.axes)).collect();
