@@ -14,6 +14,7 @@ import numpy as np
 
 from bitscale import runtime
 from bitscale.analysis.binding import bind
+from bitscale.analysis.embeddings import NEIGHBOURS, neighbour_groups
 from bitscale.analysis.neighbourhoods import (
     are_tiles,
     connected_parts,
@@ -173,6 +174,8 @@ def _default(
         if not decision.has_groups and found.bound.objective.weighs_one_group:
             weighed = _judged(data, other, found, known)
             decision = weighed if weighed.has_groups else decision
+    if decision.rule == "weighed" and budget.seconds != 0:
+        decision = _by_neighbours(data, decision, budget)
     if decision.coding == "simplicity" and budget.max_groups >= n:
         decision = _flawless(data, decision, first[1].labels)
     if not decision.has_groups and n <= FEW_POINTS:
@@ -204,6 +207,16 @@ def _judged(data: Data, decision: Decision, found: Optimum, known: Test | None) 
         note = "Groups whose neighbourhoods run into one another were joined."
         return decision.overruled(labels, note, has_groups=bool(labels.any()), rejected=rejected)
     return replace(decision, has_groups=True)
+
+
+def _by_neighbours(data: Data, decision: Decision, budget: Budget) -> Decision:
+    if (labels := neighbour_groups(data, decision.labels, budget)) is None:
+        return decision
+    note = (
+        "The map misses much of so many dimensions, so the groups are those that the links coding "
+        f"finds among each item's {NEIGHBOURS} nearest neighbours."
+    )
+    return replace(decision, notes=()).overruled(labels, note, components=None)
 
 
 def _flawless(data: Data, decision: Decision, found: Integers) -> Decision:

@@ -35,12 +35,12 @@ def row_numbers(rows: Floats) -> Integers:
     return numbers
 
 
-def copied_rows(rows: Floats) -> Integers | None:
+def copied_rows(rows: Floats, numbers: Integers) -> Integers | None:
     """For each row the first that it duplicates, or `None` if no repeat is a duplicate.
 
     Where rows repeat by chance, about as many pairs of rows lie one step apart as coincide.
+    `numbers` are the rows' `row_numbers`.
     """
-    numbers = row_numbers(rows)
     counts = np.bincount(numbers)
     if len(counts) == len(rows) or _few_and_often(counts) or _repeat_by_chance(rows):
         return None

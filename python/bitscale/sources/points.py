@@ -27,7 +27,7 @@ from bitscale.words import counted
 _RESCALING = ("seuclidean", "mahalanobis")
 _SWAMPING_SHARE = 0.95
 _MOST_FILLED, _MOST_LEVELS = 1 / 3, 11
-_SAMPLED_ROWS = 10_000
+_SAMPLED_CELLS = 200_000
 _MOST_RANKED_BINARY = 20_000
 """Past this many items, ranking the pairs of binary features takes gigabytes."""
 
@@ -146,9 +146,13 @@ class PointData(Data):
         return self.replaced(items=self.items_at(chosen), **known)
 
     def copies(self) -> Integers | None:
-        return copied_rows(self.features)
+        return copied_rows(self.features, self._row_numbers)
 
     def fingerprints(self) -> Integers:
+        return self._row_numbers
+
+    @cached_property
+    def _row_numbers(self) -> Integers:
         return row_numbers(self.features)
 
 
@@ -296,7 +300,7 @@ def _whitened(centred: Floats) -> Floats:
 
 
 def _note_swamping(found: Features, notes: list[str]) -> None:
-    sample = found.values[:: -(-len(found.values) // _SAMPLED_ROWS)]
+    sample = found.values[:: min(found.values.size // _SAMPLED_CELLS, len(found.values) // 200) + 1]
     with np.errstate(all="ignore"):
         counts = (sample == sample).sum(axis=0)
         variances = np.nansum((sample - np.nansum(sample, axis=0) / counts) ** 2, axis=0)

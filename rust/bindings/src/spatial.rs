@@ -2,8 +2,8 @@
 
 use bitscale_core::labels::{self, SizeForm};
 use bitscale_core::spatial::cloud::Cloud;
-use bitscale_core::spatial::{gaussians, mallows, merging, model, search};
-use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArrayDyn};
+use bitscale_core::spatial::{distances, gaussians, mallows, merging, model, search};
+use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::prelude::*;
 
 use crate::arrays::{Vector, with_batch};
@@ -104,6 +104,21 @@ fn price<'py>(
     Ok(bits.into_pyarray(py))
 }
 
+/// For each pair of rows, the sum over the columns of `(step * difference)^2`.
+#[pyfunction]
+fn squared_distances<'py>(
+    points: PyReadonlyArray2<'py, f64>,
+    steps: Floats<'py>,
+    first: Numbers<'py>,
+    second: Numbers<'py>,
+    threads: usize,
+) -> PyResult<Vector<'py, f64>> {
+    let (py, points, steps) = (steps.py(), points.as_array(), steps.as_slice()?);
+    let ends = [first.as_slice()?, second.as_slice()?];
+    let squares = native(py, threads, |w| distances::squared_distances(points, steps, ends, w))?;
+    Ok(squares.into_pyarray(py))
+}
+
 /// The bits for `count` values on one axis, whose variance is known to be near `2^scale`.
 #[pyfunction]
 fn axis_bits(count: f64, mean: f64, variance: f64, scale: i32) -> f64 {
@@ -136,6 +151,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
         overlapping,
         joins,
         fitted,
+        squared_distances,
         resized,
         price,
         axis_bits,

@@ -214,13 +214,16 @@ class Lattice:
 
         variances = rounding.variances[:leading] / self.steps[:leading] ** 2 + self.blur.diagonal()
         self.scales = np.rint(np.log2(variances)).astype(np.int32)
-        plain = list(self.points[:, leading:].T)
+        plain = self.points[:, leading:]
+        means = np.einsum("ij->j", plain) / n
+        variances = np.einsum("ij,ij->j", plain, plain) / n - means**2
+        moments = list(zip(means, variances + CELL, strict=True))
         self.heights, height_bits = None, 1.0
         if found := rounding.heights(choice):
-            plain.append(np.rint(found[0][rows] / found[2]))
-            self.heights = plain[-1] * found[2]
+            heights = np.rint(found[0][rows] / found[2])
+            self.heights = heights * found[2]
+            moments.append((heights.mean(), heights.var() + CELL))
             height_bits += sequence_bits([math.log2(found[2]) - 2 * level]) if dims else 0
-        moments = [(axis.mean(), axis.var() + CELL) for axis in plain]
         scales = [round(math.log2(variance)) for _, variance in moments]
         # Only the ratios of steps matter to an ordering, so the step itself is never sent.
         self.bits = (

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from bitscale.arrays import Floats, Integers
+from bitscale import _core, runtime
+from bitscale.arrays import Floats, Integers, native_floats
+
+R = TypeVar("R")
 
 HEAD = 32
 """The most axes on which groups may differ."""
@@ -87,14 +91,19 @@ def row_blocks(array: Floats) -> list[Floats]:
     return [array[start : start + rows] for start in range(0, len(array), rows)]
 
 
+def _on_blocks(work: Callable[[Floats], R], array: Floats) -> Iterator[R]:
+    """`work` on each of the `row_blocks`, on threads if its products are worth them."""
+    threads = runtime.threads() if array.size * array.shape[1] > 2**26 else 1
+    return runtime.in_threads(work, row_blocks(array), threads)
+
+
 def squared_distances(
     points: Floats, first: Integers, second: Integers, steps: Floats | float = 1.0
 ) -> Floats:
-    """Those between pairs of rows, whose columns count `steps`."""
-    pieces = max(1, len(first) * points.shape[1] >> 16)
-    ends = zip(np.array_split(first, pieces), np.array_split(second, pieces), strict=True)
-    gaps = ((points.take(a, axis=0) - points.take(b, axis=0)) * steps for a, b in ends)
-    return np.concatenate([np.einsum("ij,ij->i", gap, gap) for gap in gaps])
+    """The squared distance between each pair of rows, in columns that count `steps`."""
+    ends = first.astype(np.uint32), second.astype(np.uint32)
+    each = np.full(points.shape[1], steps, float)
+    return _core.spatial.squared_distances(native_floats(points), each, *ends, runtime.threads())
 
 
 def effective_gap(gap: Any, levels: Any) -> Any:
@@ -155,7 +164,7 @@ def map_of_points(points: Floats) -> Map:
 
 
 def kurtosis(points: Floats) -> Floats:
-    """That of each column, from a sample: 3 for a Gaussian, and less for groups in a row."""
+    """The kurtosis of each column, from a sample: 3 for a Gaussian, and less for groups in a row."""
     sample = points[sampled(len(points), _SAMPLED_ROWS)]
     squares = np.square(sample - sample.mean(axis=0))
     squares /= squares.mean(axis=0).clip(1e-300)
@@ -173,7 +182,7 @@ def principal_axes(centred: Floats) -> tuple[Floats, Floats]:
     """The standard deviation along each principal axis, and the axes as rows."""
     n, d = centred.shape
     if n > d:
-        variances, axes = np.linalg.eigh(sum(block.T @ block for block in row_blocks(centred)))
+        variances, axes = np.linalg.eigh(sum(_on_blocks(lambda block: block.T @ block, centred)))
         if variances[0] > 1e-9 * variances[-1]:
             return np.sqrt(variances[::-1] / n), axes.T[::-1]
         # Squaring has lost the faint axes, as it does beside a far outlier.
@@ -192,8 +201,11 @@ def triangular(rows: Floats) -> Floats:
 
 def turned(points: Floats, axes: Floats) -> Floats:
     """The coordinates of `points` on `axes`, written over them."""
-    for block in row_blocks(points):
+
+    def turn(block: Floats) -> None:
         block[:, : len(axes)] = block @ axes.T
+
+    list(_on_blocks(turn, points))
     return points[:, : len(axes)]
 
 

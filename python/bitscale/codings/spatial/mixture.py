@@ -18,6 +18,7 @@ from bitscale.arrays import (
     read_only,
     renumbered,
 )
+from bitscale.codings.spatial.maps import sampled
 from bitscale.plugins import Budget, PartitionCode
 from bitscale.priors import CRP
 
@@ -134,8 +135,9 @@ class Mixture:
             self._native, _numbers(components), runtime.threads()
         )
         lower = np.tril(cells.reshape(-1, len(axes), len(axes)))
-        means = np.tile(self.points.mean(axis=0), (len(lower), 1))
-        covariances = np.tile(np.diag(self.points.var(axis=0) + CELL), (len(lower), 1, 1))
+        sample = self.points[sampled(len(self.points), 2000)]
+        means = np.tile(sample.mean(axis=0), (len(lower), 1))
+        covariances = np.tile(np.diag(sample.var(axis=0) + CELL), (len(lower), 1, 1))
         means[:, axes] = own_means.reshape(len(lower), -1)
         covariances[:, np.array(axes)[:, None], axes] = lower + np.tril(lower, -1).mT
         return means, covariances

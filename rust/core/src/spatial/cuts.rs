@@ -23,6 +23,30 @@ pub(super) fn likely_cuts(part: &Cloud, whole: &Moments) -> Vec<Vec<u32>> {
     found
 }
 
+/// Whether the points of `part` could be Gaussian, by Jarque and Bera's test on each line that
+/// [`likely_cuts`] would try. Each has a false alarm about one time in a hundred.
+pub(super) fn looks_gaussian(part: &Cloud) -> bool {
+    // With few points the test has little power, and trying the cuts is cheap.
+    if part.items() < 200 {
+        return false;
+    }
+    let whole = part.moments(&Vec::from_iter(0..part.items() as u32));
+    let (longest, mut sums) = (longest_direction(&whole.scatter), vec![[0.; 3]; part.dims() + 1]);
+    let middle = dot(&whole.mean, &longest);
+    for point in part.points.chunks_exact(part.dims()) {
+        let offsets = point.iter().zip(&whole.mean).map(|(x, mean)| x - mean);
+        for (sum, x) in sums.iter_mut().zip(offsets.chain([dot(point, &longest) - middle])) {
+            *sum = [sum[0] + x * x, sum[1] + x * x * x, sum[2] + x * x * (x * x)];
+        }
+    }
+    sums.iter().filter(|sum| sum[0] > 0.).all(|sum| {
+        let [second, third, fourth] = sum.map(|power| power / whole.count);
+        let (skew_squared, excess) =
+            (third * third / second.powi(3), fourth / second / second - 3.);
+        whole.count / 6. * (skew_squared + excess * excess / 4.) < 9.
+    })
+}
+
 /// The few of a component's `items` that lie far beyond the rest, which a sample would miss.
 pub(super) fn strays(cloud: &Cloud, items: &[u32], whole: &Moments) -> Vec<u32> {
     let radii = radii(items.iter().map(|&item| cloud.point(item)), whole);

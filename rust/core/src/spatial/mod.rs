@@ -4,6 +4,7 @@
 //! finds the components, and [`merging`] joins those that no valley of [`valleys`] separates.
 
 pub mod cloud;
+pub mod distances;
 pub mod fitting;
 pub mod gaussians;
 pub mod mallows;

@@ -114,8 +114,15 @@ pub fn overlapping(cloud: &Cloud, labels: &[u32], workers: &Workers) -> Result<V
     require(labels.len() == cloud.items(), "There must be one label a point.")?;
     // The sample keeps every component in view, however small.
     let share = |items: &[u32]| (items.len() * SAMPLES[1] / labels.len()).max(FEWEST_OVERLAPPING);
-    let sets = members(labels).into_iter();
-    let mut chosen = Vec::from_iter(sets.flat_map(|items| thinned(&items, share(&items))));
+    let sets = members(labels);
+    let settled = |items: &Vec<u32>| {
+        let part = || cloud.take(&thinned(items, 4 * SPLIT_SAMPLE));
+        Ok(items.len() <= FEWEST_OVERLAPPING || cuts::looks_gaussian(&part()))
+    };
+    if !workers.map(&sets, settled)?.contains(&false) {
+        return Ok(labels.to_vec());
+    }
+    let mut chosen = Vec::from_iter(sets.iter().flat_map(|items| thinned(items, share(items))));
     chosen.sort_unstable();
     let (sample, own) = (cloud.take(&chosen), chosen.iter().map(|&item| labels[item as usize]));
     let hard = Search::new(&sample, workers).priced(own.collect(), Among::All)?;
@@ -415,6 +422,9 @@ impl<'a> Search<'a> {
     ) -> Result<Option<Split>> {
         let sample = if self.soft { 4 * SPLIT_SAMPLE } else { SPLIT_SAMPLE };
         let part = self.cloud.take(&thinned(items, sample));
+        if self.soft && cuts::looks_gaussian(&part) {
+            return Ok(None);
+        }
         let whole = part.moments(&Vec::from_iter(0..part.items() as u32));
         // A prior that expects the whole would hold the halves together.
         let model = Model { firmness: wide.firmness.min(1), ..wide.clone() };

@@ -4,7 +4,7 @@
 //! compared with each centre by a Poisson log likelihood ratio. The evidence is the geometric mean of
 //! the two, and at most twice the weaker, so that a slope alone is no valley.
 
-use libm::{log, pow};
+use libm::{exp2, log, pow};
 
 use super::cholesky::{Cholesky, dot, quadratic};
 use super::cloud::{Cloud, pick_square};
@@ -75,24 +75,27 @@ impl<'a> Pair<'a> {
     }
 
     /// Whether they are too far apart, for two so alike and round, to be pieces of one thing.
-    fn plainly_apart(&self) -> bool {
+    fn plainly_apart(&self, continuation: f64) -> bool {
         let [a, b] = self.sides;
         let mean = a.covariance.iter().zip(&b.covariance).map(|(a, b)| (a + b) / 2.).collect();
         // Twice the part of Bhattacharyya's distance that is due to their shapes.
         let unlike = Cholesky::new(a.mean.len(), mean).ln_det() - a.ln_volume() - b.ln_volume();
         let discount = pow(self.imbalance(), 1. / a.count.min(b.count));
-        self.separation() / discount > PLAIN + self.continuation() + 2. * unlike
+        self.separation() / discount
+            > PLAIN + continuation + 6. * unlike / a.mean.len().max(3) as f64
     }
 
     /// From 0 to 1, how far both are wider towards each other than across, as two stretches of a
-    /// curve or a sheet are.
-    fn continuation(&self) -> f64 {
+    /// curve or a sheet are, with each axis in these `units`.
+    fn continuation(&self, units: &[f64]) -> f64 {
         let [a, b] = self.sides;
         let gap = Vec::from_iter(b.mean.iter().zip(&a.mean).map(|(b, a)| b - a));
-        let (dims, square) = (gap.len() as f64, dot(&gap, &gap).max(1e-200));
+        let line = Vec::from_iter(gap.iter().zip(units).map(|(x, unit)| x / unit / unit));
+        let (dims, square) = (gap.len() as f64, dot(&gap, &line).max(1e-200));
+        let ln_unit: f64 = units.iter().map(|&unit| log(unit)).sum();
         let elongation = |side: &Gaussian| {
-            let along = quadratic(&side.covariance, &gap) / square;
-            (dims * log(along) / 2. - side.ln_volume()) / (dims - 1.).max(1.)
+            let along = quadratic(&side.covariance, &line) / square;
+            (dims * log(along) / 2. - side.ln_volume() + ln_unit) / (dims - 1.).max(1.)
         };
         elongation(a).min(elongation(b)).clamp(0., 1.)
     }
@@ -144,13 +147,20 @@ impl<'a> Pair<'a> {
             side.ln_peak + log(middle.density() / centre.density()).min(0.)
         };
         let scale = (ENOUGH / self.sides[0].count.min(self.sides[1].count)).min(1.);
+        let unit = |&axis: &usize| exp2(f64::from(cloud.scales[axis]) / 2.);
+        let mut continuation = self.continuation(&vec![1.; axes.len()]);
+        if axes.len() > 3 {
+            // In a table of features, a loud one would make any pair look like a curve.
+            let units = Vec::from_iter(axes.iter().map(unit));
+            continuation = continuation.min(self.continuation(&units));
+        }
         Saddle {
             evidence: evidence * scale,
             count: middle.count * scale,
             ln_height: below(self.sides[0], left).min(below(self.sides[1], right)),
             kurtosis: [l_kurtosis(&placed[0]), l_kurtosis(&placed[1])],
-            continuation: self.continuation(),
-            plain: self.plainly_apart(),
+            continuation,
+            plain: self.plainly_apart(continuation),
         }
     }
 }
