@@ -45,6 +45,28 @@ def in_safe_range(rows: Floats) -> Floats:
     return rows if abs(exponent) < 200 else np.ldexp(rows, -exponent)
 
 
+@np.errstate(all="ignore")
+def on_grid(rows: Floats) -> tuple[Floats, float]:
+    """The rows in whole steps, and the step. If no step fits all columns, the rows and 1.
+
+    Distances that are equal then tie, in any unit, though 0.3 - 0.2 is not 0.2 - 0.1.
+
+    >>> on_grid(np.array([[0.25, 1.0], [0.75, 1.25]]))[0].tolist()
+    [[0.0, 0.0], [2.0, 1.0]]
+    """
+    sample = np.sort(rows[:200, :200], axis=0)
+    rises = np.diff(sample, axis=0)
+    least = rises.min(initial=np.inf, where=rises > 1e-12 * np.abs(sample[1:]))
+    for step in least / np.arange(1, 11) if 0 < least < np.inf else ():
+        for part in (sample, rows):
+            counts = (part - np.fmin.reduce(part)) / step
+            if (np.abs(counts - np.rint(counts)) > 1e-6).any() or (counts > 2**20).any():
+                break
+        else:
+            return np.rint(counts), float(step)
+    return rows, 1.0
+
+
 def renumbered(labels: Labels) -> Integers:
     """The same partitions with their groups numbered from 0 in order of first appearance.
 

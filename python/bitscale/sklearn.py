@@ -8,16 +8,19 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bitscale import _core, runtime
 from bitscale.analysis.clustering import cluster
-from bitscale.arrays import Floats, Integers, members
+from bitscale.arrays import Floats, Integers
+from bitscale.codings.spatial.maps import sampled
 from bitscale.errors import BitscaleError
 from bitscale.plugins import Spec
 from bitscale.sources import load
+from bitscale.sources.points import PointData
 
 try:
     from joblib import effective_n_jobs
+    from scipy.sparse import csr_array, issparse
     from sklearn.base import BaseEstimator, ClusterMixin
-    from sklearn.neighbors import NearestNeighbors
     from sklearn.utils import check_random_state
     from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 except ImportError as error:
@@ -25,12 +28,15 @@ except ImportError as error:
         'bitscale.sklearn needs scikit-learn: pip install "bitscale[sklearn]".'
     ) from error
 
+_MOST_LANDMARKS = 200
+
 
 class MDLClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     """Finds the groups, and their number, that describe the data in the fewest bits.
 
     With the Euclidean metric, time is linear in the samples past 2,000 of them. Other metrics,
-    apart from cosine and correlation, measure every pair.
+    apart from cosine and correlation, measure every pair. NaN is a missing value. Sparse features
+    are made dense; in sparse "precomputed" distances, an absent pair is far.
 
     Args:
         n_clusters: A fixed number of groups, or `(fewest, most)`. By default the data decides.
@@ -97,45 +103,94 @@ class MDLClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         )
         self.labels_ = self.clustering_.labels.copy()
         self.n_clusters_ = self.clustering_.n_clusters
-        self._rows = None if self.metric == "precomputed" else rows.astype(np.float64)
+        # Of distances, only those from the landmarks are read again.
+        self._landmarks = data.order[
+            sampled(data.n_items, min(data.n_items // 4 + 1, _MOST_LANDMARKS))
+        ]
+        self._rows = rows[:, self._landmarks] if self.metric == "precomputed" else rows.copy()
         return self
 
     def predict(self, X: ArrayLike) -> Integers:
-        """Gives each new sample the group of the nearest fitted one, so groups of any shape hold.
+        """Each new sample's likeliest group, by `predict_proba`."""
+        return self.predict_proba(X).argmax(axis=1)
 
-        Under the Euclidean metric, each feature is first divided by its spread within the groups,
-        so that a loud feature does not drown the faint ones that tell the groups apart. With
-        "precomputed", pass distances of shape (n_new, n_fitted).
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Each new sample's probability of each group, of shape (n_samples, n_clusters_).
+
+        The sample is placed on the fitted map, where each group is one Gaussian or several, and
+        missing values are integrated out. With "precomputed", pass distances of shape
+        (n_samples, n_fitted); if they are sparse, the nearest fitted sample decides.
         """
         check_is_fitted(self)
-        rows, fitted = self._checked(X, reset=False), self._rows
-        if fitted is None:
-            return self.labels_[rows.argmin(axis=1)]
-        metric, options = self.metric, None
-        if metric in ("euclidean", "seuclidean"):
-            centre, spread = np.median(fitted, axis=0), _spread_within(fitted, self.labels_)
-            metric, rows, fitted = "euclidean", (rows - centre) / spread, (fitted - centre) / spread
-        elif metric == "mahalanobis":
-            options = {"VI": np.linalg.pinv(np.atleast_2d(np.cov(fitted.T)))}
-        index = NearestNeighbors(
-            n_neighbors=1, metric=metric, metric_params=options, n_jobs=self.n_jobs
-        )
-        return self.labels_[index.fit(fitted).kneighbors(rows, return_distance=False)[:, 0]]
+        rows = self._checked(X, reset=False)
+        with runtime.using(effective_n_jobs(self.n_jobs)):
+            if issparse(rows) or issparse(self._rows) or (model := self.clustering_.model) is None:
+                return np.eye(self.n_clusters_)[self.labels_[self._nearest(rows)]]
+            return model.predict(*self._described(rows))
 
-    def _checked(self, X: ArrayLike, reset: bool) -> Floats:
-        rows = validate_data(self, X, reset=reset, dtype=[np.float64, np.float32])
+    def _described(self, rows: Floats) -> tuple[Floats, Floats]:
+        """The new and the fitted samples, in terms in which the map is linear, or nearly."""
+        data, fitted = self.clustering_.data, self._rows
+        if isinstance(data, PointData):
+            new = data.metric.embedded(self._as_features(rows), gaps=True)
+            if new is not None and data.points is not None:
+                return new, data.points
+        new = self._distances(rows, self._landmarks)
+        known = self._distances(fitted, self._landmarks) if isinstance(data, PointData) else fitted
+        finite = np.isfinite(known)
+        unit = np.abs(known[finite]).max(initial=0) or 1
+        new, known = (np.where(np.isinf(each), 2, each / unit) for each in (new, known))
+        known = np.where(np.isnan(known), known[finite].mean() if finite.any() else 0, known)
+        return np.hstack([new, new**2]), np.hstack([known, known**2])
+
+    def _as_features(self, rows: Floats) -> Floats:
+        """The rows, rescaled as the fitted ones were for the metric."""
+        data, fitted = self.clustering_.data, self._rows
+        assert isinstance(data, PointData)
+        if data.asked_metric.name == "mahalanobis":
+            centre = fitted.mean(axis=0)
+            return (rows - centre) @ np.linalg.lstsq(fitted - centre, data.features)[0]
+        if data.asked_metric.name not in ("seuclidean", "gower"):
+            return rows
+        (low, high), (start, end) = (
+            (np.fmin.reduce(each), np.fmax.reduce(each)) for each in (fitted, data.features)
+        )
+        return start + (rows - low) * (end - start) / np.where(high > low, high - low, 1)
+
+    def _distances(self, rows: Floats, landmarks: Integers) -> Floats:
+        data = self.clustering_.data
+        if not isinstance(data, PointData):
+            return rows[:, landmarks]
+        ends = data.features[landmarks], self._as_features(rows)
+        return data.metric.between(*ends, any(np.isnan(each).any() for each in ends)).T
+
+    def _nearest(self, rows: Any) -> Integers:
+        """For each row, the nearest fitted sample. An absent or missing distance is far."""
+        if not issparse(rows):
+            distances = self._distances(rows, np.arange(len(self.labels_)))
+            return np.nan_to_num(distances, nan=np.inf).argmin(axis=1)
+        nearness = csr_array(rows, copy=True)
+        nearness.data = np.nan_to_num(1 / (1 + nearness.data))
+        return np.ravel(nearness.argmax(axis=1))
+
+    def _checked(self, X: ArrayLike, reset: bool) -> Any:
+        rows = validate_data(
+            self,
+            X,
+            reset=reset,
+            accept_sparse="csr",
+            dtype=[np.float64, np.float32],
+            ensure_all_finite="allow-nan",
+        )
         if self.metric == "precomputed":
             check_non_negative(rows, type(self).__name__)
+        elif issparse(rows):
+            _core.require_memory(24.0 * rows.shape[0] * rows.shape[1], "Making the features dense")
+            return rows.toarray()
         return rows
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
-
-
-def _spread_within(rows: Floats, labels: Integers) -> Floats:
-    """Each feature's pooled standard deviation, kept above 0."""
-    within = sum(len(group) * rows[group].var(axis=0) for group in members(labels)) / len(rows)
-    spread = np.sqrt(within + 1e-12 * rows.var(axis=0))
-    return np.where(spread > 0, spread, 1.0)

@@ -10,15 +10,19 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import multivariate_t
+from sklearn.datasets import make_moons
+from threadpoolctl import threadpool_info
 
 import bitscale as bs
 from bitscale import _core, runtime
 from bitscale.arrays import renumbered
 from bitscale.codings.spatial import Spatial, coding, kraft
 from bitscale.codings.spatial.mallows import disagreement, ranks_of
+from bitscale.codings.spatial.maps import squared_distances
 from bitscale.codings.spatial.scaling import map_of_distances
 from bitscale.errors import UnsuitableError
-from bitscale.plugins import Budget
+from bitscale.output.text import headline
+from bitscale.plugins import Budget, create
 
 
 def blobs(n, dims=3, groups=3, seed=0):
@@ -179,6 +183,73 @@ def test_noise_in_many_dimensions_is_sent_as_heights_alone():
 def test_can_be_made_to_part_copies():
     points = blobs(12)[0][np.r_[np.arange(12), 0, 1]]
     assert bs.cluster(bs.load(points, "points"), "spatial", n_clusters=13).n_clusters == 13
+
+
+def test_a_score_does_not_depend_on_what_ran_before():
+    points, truth = make_moons(400, noise=0.05, random_state=0)
+    fresh, used = bs.load(points, "points"), bs.load(points, "points")
+    for options in ({"time_limit": 0}, {"n_clusters": 7}, {}):
+        bs.cluster(used, **options)
+        assert len({bs.score(data, truth, "spatial").total_bits for data in (used, fresh)}) == 1
+
+
+@pytest.mark.parametrize("name", ["stirling", "uniform", "pitman-yor", "entropy-process"])
+def test_takes_any_partition_code(name):
+    points, truth = blobs(90)
+    data, spec = bs.load(points, "points"), {"name": "spatial", "partition_code": name}
+    usual, other = bs.score(data, truth, "spatial"), bs.score(data, truth, spec)
+    code = create("partition_code", name)
+    assert other.partition_bits == pytest.approx(code.bits(truth[data.order][None])[0])
+    assert other.total_bits - other.partition_bits == pytest.approx(
+        usual.total_bits - usual.partition_bits
+    )
+    assert bs.cluster(data, spec).score.total_bits <= other.total_bits + 1e-9
+
+
+@pytest.mark.parametrize("coding", ["spatial", "rank", "simplicity"])
+def test_its_search_serves_any_coding(coding):
+    points, truth = blobs(90)
+    assert np.array_equal(bs.cluster(bs.load(points, "points"), coding, "mixture").labels, truth)
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 12])
+def test_a_constant_factor_changes_nothing(decimals):
+    points = blobs(150, 4)[0].round(decimals)
+    found = [bs.cluster(bs.load(points * factor, "points")) for factor in (1, 3, 0.1, 7e-40, 7e40)]
+    assert all(np.array_equal(each.labels, found[0].labels) for each in found)
+    assert np.ptp([each.score.total_bits for each in found]) < 1e-6
+
+
+@pytest.mark.parametrize("width", [1, 5, 16, 37])
+def test_squared_distances_match_the_formula(width):
+    rng = np.random.default_rng(width)
+    points, steps = rng.integers(4, size=(30, width + 2))[:, :width] * 1.0, rng.random(width)
+    first, second = rng.integers(30, size=(2, 200))
+    literal = np.square((points[first] - points[second]) * steps).sum(axis=1)
+    assert squared_distances(points, first, second, steps) == pytest.approx(literal)
+
+
+def test_linear_algebra_keeps_to_the_threads_that_are_asked_for(monkeypatch):
+    def blas_threads():
+        return min(
+            (each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"),
+            default=1,
+        )
+
+    seen, eigh, before = [], np.linalg.eigh, blas_threads()
+    monkeypatch.setattr(np.linalg, "eigh", lambda a: seen.append(blas_threads()) or eigh(a))
+    bs.cluster(bs.load(blobs(300)[0], "points"), threads=1)
+    assert (set(seen), blas_threads()) == ({1}, before)
+
+
+def test_a_search_that_is_cut_short_says_so():
+    rng, truth = np.random.default_rng(0), np.arange(300).repeat(10)
+    data = bs.load(rng.uniform(0, 100, (300, 10))[truth] + rng.normal(size=(3000, 10)), "points")
+    hurried = bs.cluster(data, time_limit=0)
+    assert "time limit" in hurried.notes[-1]
+    assert hurried.evidence in (None, "groups")
+    assert "no evidence" not in headline(hurried)
+    assert bs.cluster(data).notes == ()
 
 
 def test_a_passed_deadline_spoils_no_later_search():

@@ -57,7 +57,7 @@ def neighbour_groups(data: Data, labels: Integers, budget: Budget) -> Integers |
 
 
 def _nearest(points: Floats, known: Floats, itself: Integers | None = None) -> Integers:
-    """For each of the `points`, its neighbours among the `known`, nearest first, but for `itself`."""
+    """Each point's neighbours among the `known`, nearest first, leaving out `itself`."""
     halves = np.einsum("ij,ij->i", known, known) / 2
 
     def among(start: int) -> Integers:

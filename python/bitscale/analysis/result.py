@@ -217,7 +217,8 @@ class Clustering:
 
         Rows sum to 1. An item on a border may be a little likelier in a group other than its own.
         """
-        return None if self.model is None else read_only(self.model.memberships())
+        everyone = np.arange(self.data.n_items)
+        return None if self.model is None else read_only(self.model.memberships(everyone))
 
     @cached_property
     def outliers(self) -> NDArray[np.bool_] | None:
@@ -316,12 +317,13 @@ class Clustering:
         columns = {"item": list(self.data.items), "group": (self.labels + 1).tolist()}
         if self.group_names and any(self.group_names):
             columns["group_name"] = [self.group_names[label] for label in self.labels]
-        if self.memberships is not None and self.outliers is not None:
-            own, outliers = (
-                self.memberships[np.arange(len(self.labels)), self.labels],
-                self.outliers,
-            )
-            columns |= {"membership": own.round(4).tolist(), "outlier": outliers.tolist()}
+        if self.model is not None and self.outliers is not None:
+            # The whole table of memberships may be too large to hold.
+            n, own = len(self.labels), list[float]()
+            for items in np.array_split(np.arange(n), min(n, 1 + n * self.n_clusters // 2**23)):
+                shares = self.model.memberships(items)[np.arange(len(items)), self.labels[items]]
+                own += shares.round(4).tolist()
+            columns |= {"membership": own, "outlier": self.outliers.tolist()}
         return columns
 
     def _named(self, positions: Integers) -> list[Any]:

@@ -41,6 +41,7 @@ __all__ = [
 _MOST_CARDS, _MOST_NAMES, _FEW_NAMES = 36, 600, 12
 _MOST_RESAMPLED, _RESAMPLES_OF_LARGE, _ITEMS_A_GROUP = 500, 40, 40
 _MOST_RECOUNTED = 5000
+_SURE = 0.9
 _MOST_POOLED = 2e10
 """Comparing raters pools about raters^2 x pairs judgements, and is left out past this many."""
 _SECONDS = 20.0
@@ -82,6 +83,7 @@ def clustering_page(result: Clustering, resamples: int | None = None) -> Page:
     sections = [
         _answer(result, found, facts.notes),
         _similarities(result, details),
+        _doubtful(result),
         _bits(result),
         _stability_section(found) if found else None,
         _raters(result),
@@ -128,7 +130,7 @@ def _answer(result: Clustering, found: Stability | None, notes: tuple[str, ...])
         saved = score.compression, f"saved, of {style.bits_text(score.raw_bits)}"
     else:
         saved = score.gain_bits, "saved over one group"
-    if k > 1:
+    if k > 1 and (saved[0] >= 0 or result.decision.components is None):
         figures.append((f"{style.bits_text(saved[0])} bits", saved[1]))
     if k > 1 and score.raw_bits:
         figures.append((text.percent_text(score), "of the raw bits are left"))
@@ -185,6 +187,28 @@ def _similarities(result: Clustering, details: list[str]) -> Section:
     blocks: list[Any] = [" ".join(map(_sentence, details))] if details else []
     blocks += [Plot(plots.heatmap(result), ordered), Plot(plots.group_map(result), flat)]
     return Section("Similarities", blocks)
+
+
+def _doubtful(result: Clustering) -> Section | None:
+    """The items that fit no group, and those that lie between two."""
+    if result.model is None:
+        return None
+    frame = result.to_frame()
+    frame["item"] = frame["item"].astype(str)
+    outliers = frame[frame.outlier]
+    between = frame[(frame.membership < _SURE) & ~frame.outlier].sort_values("membership")
+    blocks: list[Any] = [
+        f"Outliers, which fit no group and are circled on the map: {len(outliers):,}. Other items "
+        f"whose membership of their own group is below {_SURE}: {len(between):,}. A membership is "
+        "a probability under the fitted mixture."
+    ]
+    for rows, caption in ((outliers, "The outliers."), (between, "The least certain first.")):
+        if len(rows):
+            columns = ["item", "group", "membership"]
+            blocks.append(
+                Table(columns, list(rows[columns].itertuples(index=False)), caption, most=15)
+            )
+    return Section("Outliers and memberships", blocks)
 
 
 def _bits(result: Clustering) -> Section:

@@ -91,7 +91,7 @@ def group_map(result: Clustering, ax: Axes | None = None) -> Figure:
 
     Points are shown on their first two principal components, or as they are if they have two.
     Pairs are placed by classical scaling. The map is only a view: groups that overlap on it may be
-    far apart in the data. Up to 50 items are named, where there is room.
+    far apart in the data. Outliers are circled. Up to 50 items are named, where there is room.
     """
     data = style.require_clustering(result).data
     chosen = _sample(result, MOST_SCALED if data.points is None else MOST_POINTS)
@@ -103,6 +103,9 @@ def group_map(result: Clustering, ax: Axes | None = None) -> Figure:
     ax.scatter(
         places[:, 0], places[:, 1], area, colours, linewidths=0, alpha=0.85, rasterized=n > 500
     )
+    if result.outliers is not None and (apart := result.outliers[chosen]).any():
+        across, up = places[apart].T
+        ax.scatter(across, up, 30 + 2 * area, "none", edgecolors=MUTED, linewidths=0.6)
     ax.set_aspect("equal", "datalim")
     ax.margins(0.12)
     ax.set(xticks=[], yticks=[], xlabel=axes[0], ylabel=axes[1])

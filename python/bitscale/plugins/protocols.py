@@ -103,8 +103,8 @@ class Merged(NamedTuple):
 class Fitted(Protocol):
     """A model of the groups of one answer."""
 
-    def memberships(self) -> Floats:
-        """The probability of each group for each item, of shape (items, groups)."""
+    def memberships(self, items: Integers) -> Floats:
+        """The probability of each group for the items at these positions, a row an item."""
 
     def outliers(self) -> NDArray[np.bool_]:
         """Whether each item fits no group."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bitscale import _core, runtime
-from bitscale.arrays import Floats, in_safe_range
+from bitscale.arrays import Floats, in_safe_range, on_grid
 from bitscale.errors import BitscaleError, real_number, unknown_name
 
 BOOLEAN = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
@@ -25,6 +25,7 @@ _ALIASES = {"manhattan": "cityblock", "l1": "cityblock", "l2": "euclidean", "mat
 _ANGULAR = ("cosine", "correlation")
 _POWERS = {"euclidean": 2, "cityblock": 1, "canberra": 1, "hamming": 1, "chebyshev": math.inf}
 """Metrics that are the p-th root of a sum over columns, to which equal values add nothing."""
+_HOMOGENEOUS = ("euclidean", "cityblock", "chebyshev", "minkowski")
 _CONTRAST = {"theta": 1.0, "alpha": 0.5, "beta": 0.5}
 _CELLS_A_BLOCK = 1 << 24
 
@@ -68,9 +69,14 @@ class Metric:
             real_number(f"Tversky's {option}", value, 0, from_low=True)
         return cls(name, options)
 
-    def embedded(self, rows: Floats) -> Floats | None:
-        """Points whose Euclidean distances are in this metric's order, if there are any."""
-        if self.options or self.name not in ("euclidean", *_ANGULAR) or np.isnan(rows).any():
+    def embedded(self, rows: Floats, gaps: bool = False) -> Floats | None:
+        """Points whose Euclidean distances are in this metric's order, if there are any.
+
+        With `gaps`, Euclidean rows may keep their NaN.
+        """
+        if self.options or self.name not in ("euclidean", *_ANGULAR):
+            return None
+        if not (gaps and self.name == "euclidean") and np.isnan(rows).any():
             return None
         if self.name == "euclidean":
             return rows
@@ -85,19 +91,15 @@ class Metric:
         n, width = rows.shape
         _core.require_memory(10.0 * n * n, f"The distances between {n:,} items")
         rows = in_safe_range(rows) if self.name in ("euclidean", "tversky", *_ANGULAR) else rows
+        rows, step = on_grid(rows) if self.name in _HOMOGENEOUS else (rows, 1.0)
         gaps = bool(np.isnan(rows).any())
         slow = gaps or callable(self.name) or self.name == "gower"
         height = 1 if slow else max(1, _CELLS_A_BLOCK // (n * (width + 16)))
         distances = np.empty(n * (n - 1) // 2)
 
         def fill(top: int) -> int:
-            with np.errstate(all="ignore"):
-                if self.name == "gower":
-                    block = self._gower(rows[top], rows[top + 1 :])[None]
-                elif gaps:
-                    block = self._over_shared_columns(rows[top], rows[top + 1 :])[None]
-                else:
-                    block = self._between(rows[top : top + height], rows[top + 1 :])
+            block = self.between(rows[top : top + height], rows[top + 1 :], gaps)
+            block *= step
             start = first = top * (2 * n - top - 1) // 2
             for i, line in enumerate(block):
                 distances[start : start + len(line) - i] = line[i:]
@@ -111,6 +113,15 @@ class Metric:
         if self.name == "tversky":
             distances -= np.fmin.reduce(distances, initial=0)
         return distances
+
+    def between(self, some: Floats, others: Floats, gaps: bool) -> Floats:
+        """The distances from `some` rows to the `others`. With `gaps`, NaN is missing."""
+        with np.errstate(all="ignore"):
+            if self.name == "gower":
+                return np.array([self._gower(row, others) for row in some])
+            if gaps:
+                return np.array([self._over_shared_columns(row, others) for row in some])
+            return self._between(some, others)
 
     def _between(self, some: Floats, others: Floats) -> Floats:
         from scipy.spatial.distance import cdist

@@ -1,9 +1,9 @@
-//! Logarithms and binomial coefficients without branches or calls, so that loops over them
+//! Logarithms, exponentials and binomial coefficients without branches or calls, so that loops over them
 //! vectorise and every platform rounds them alike.
 
 use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 
-use fearless_simd::dispatch;
+use fearless_simd::{Simd, dispatch, f64x8, prelude::*};
 
 use crate::simd;
 
@@ -37,6 +37,22 @@ fn ln_growth(base: f64, excess: f64) -> f64 {
 pub fn ln(x: f64) -> f64 {
     let (power, ln_power) = nearest_power(x);
     ln_power + log_ratio((x - power) / (x + power))
+}
+
+/// The exponential of numbers up to 0, to 13 digits. Below -700 it is 0.
+#[inline(always)]
+pub fn exp<S: Simd>(x: f64x8<S>) -> f64x8<S> {
+    // Adding this leaves the nearest whole number, plus a float's bias, in the last bits.
+    const ROUNDER: f64 = (3u64 << 51) as f64 + 1023.;
+    let twos = x.max(-700.) * LOG2_E;
+    let rounded = twos + ROUNDER;
+    let rest = (twos - (rounded - ROUNDER)) * LN_2;
+    let mut series = f64x8::splat(x.simd, 1.);
+    for term in (1..=12).rev() {
+        series = rest * (1. / f64::from(term)) * series + 1.;
+    }
+    let power = f64x8::from_bits(rounded.to_bits() << 52u32);
+    x.simd_gt(-700.).select(series * power, f64x8::splat(x.simd, 0.))
 }
 
 /// Where Stirling's series is good to 1e-12.

@@ -73,7 +73,7 @@ def _lead_bits(points: Floats, components: Integers) -> float:
 
 
 def _widest(points: Floats, components: Integers, axes: int) -> Floats:
-    """The points on their widest axes, with each column in units of its spread within components."""
+    """The points on their widest axes, in units of each column's spread within components."""
     means = np.array([points[group].mean(axis=0) for group in members(components)])
     return _turned(points / (points - means[components]).std(axis=0).clip(1e-150))[:, :axes]
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitscale import runtime
-from bitscale.arrays import Floats, Integers, Labels, renumbered
+from bitscale.arrays import Floats, Integers, Labels, members, renumbered
 from bitscale.codings.spatial.clouds import mixture_lead_bits
 from bitscale.codings.spatial.copies import Copies
 from bitscale.codings.spatial.fitted import FittedMixture, ItemModel
@@ -148,16 +148,34 @@ class MapObjective(Objective):
                 groups[moved] = model.memberships(mixture.points[moved]).argmax(axis=1)
             merged = Merged(groups[rows], components[rows])
             if self._layout.gaps is not None and owners.any():
-                gapped = np.flatnonzero(self._layout.gaps.any(axis=1))
-                merged.labels[gapped] = self.fit(merged).memberships(gapped).argmax(axis=1)
+                merged = self._with_gaps_integrated(merged, self._layout.gaps)
         return Merged(renumbered(merged.labels), merged.components)
 
     def fit(self, merged: Merged) -> ItemModel:
         """The Gaussians of the components, each cut to lie within one group."""
-        labels, components = (each[self._copies.distinct] for each in merged)
+        distinct = self._copies.distinct
+        labels, components = merged.labels[distinct], renumbered(merged.components[distinct])
+        if (gaps := self._layout.gaps) is not None:
+            # A filled item may lie in one group's component, though it is likelier in another.
+            usual = np.array([np.bincount(labels[own]).argmax() for own in members(components)])
+            filled = (gaps.any(axis=1) & ~gaps.all(axis=1))[distinct]
+            labels = np.where(filled, usual[components], labels)
         pieces = renumbered(components * len(merged.labels) + labels)
         model = FittedMixture(self._guide, pieces, labels, int(merged.labels.max()) + 1)
         return ItemModel(model, self._copies.rows, self._layout.points, self._layout.gaps)
+
+    def _with_gaps_integrated(self, merged: Merged, gaps: NDArray[np.bool_]) -> Merged:
+        """Each item with gaps in the group that its other features make likeliest.
+
+        A group that thereby loses most of its items was made by the filling, and is given up.
+        """
+        model, labels = self.fit(merged), merged.labels.copy()
+        gapped, sizes = np.flatnonzero(gaps.any(axis=1)), np.bincount(labels)
+        labels[gapped] = model.memberships(gapped).argmax(axis=1)
+        real = 2 * np.bincount(labels, minlength=len(sizes)) > sizes
+        if len(left := np.flatnonzero(~real[labels])):
+            labels[left] = np.flatnonzero(real)[model.memberships(left)[:, real].argmax(axis=1)]
+        return Merged(labels, merged.components)
 
     def _lead_bits(self, rows: Integers, components: Integers) -> float:
         points = self._layout.points

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bitscale import _core, runtime
 from bitscale.arrays import Floats, Integers, members
 from bitscale.codings.spatial.maps import sampled
 from bitscale.codings.spatial.merging import FEW
@@ -17,7 +20,7 @@ _BACKGROUND = 3.0
 """In two dimensions, a component is background if its log peak is this far below its group's."""
 _FALSE_OUTLIERS = 0.1
 """The expected number of outliers in a data set that is purely Gaussian."""
-_CELLS_A_BLOCK, _MOST_REGRESSED = 2**20, 2000
+_CELLS_A_BLOCK, _MOST_REGRESSED = 2**18, 2000
 
 
 class FittedMixture:
@@ -56,15 +59,27 @@ class FittedMixture:
 
         `doubt` is a covariance that the places are known to within, and is integrated out.
         """
+        _core.require_memory(8.0 * len(places) * self.n_groups, "The table of memberships")
         shares = np.zeros((len(places), self.n_groups))
         present, starts = np.unique(self._owners, return_index=True)
         whitening = self._whitening if doubt is None else _whitening(self._covariances + doubt)
         peaks = np.log(self._counts) + np.log(whitening.diagonal(axis1=1, axis2=2)).sum(axis=1)
-        for block in self._blocks(len(places)):
+
+        def fill(block: slice) -> None:
             densities = peaks[:, None] - self._squares(places[block], whitening) / 2
-            sums = np.add.reduceat(np.exp(densities - densities.max(axis=0)), starts)
+            sums = np.add.reduceat(np.exp((densities - densities.max(axis=0)).clip(-700)), starts)
             shares[block, present] = (sums / sums.sum(axis=0)).T
+
+        blocks = self._blocks(len(places))
+        with runtime.serial_blas():
+            list(runtime.in_threads(fill, blocks, runtime.threads() if len(blocks) > 1 else 1))
         return shares
+
+    def are_far(self, places: Floats, doubt: Floats) -> NDArray[np.bool_]:
+        """Whether places, known to within a covariance, are beyond chance for every Gaussian."""
+        whitening = _whitening(self._covariances + doubt)
+        blocks = (self._squares(places[block], whitening) for block in self._blocks(len(places)))
+        return np.concatenate([squares.min(axis=0) for squares in blocks]) > self._chance
 
     def outliers(self) -> NDArray[np.bool_]:
         """The points that are alone in their group, or too far from each of its components.
@@ -72,11 +87,8 @@ class FittedMixture:
         Too far is beyond chance for a Gaussian, and beyond Tukey's fence for the group's own log
         radii, so that a heavy tail is not flagged as a whole.
         """
-        from scipy.special import chdtri
-
-        (n, dims), labels = self.points.shape, self._labels
+        labels = self._labels
         flagged = np.bincount(labels)[labels] == 1
-        chance = chdtri(max(1, dims), _FALSE_OUTLIERS / n)
         for group, items in enumerate(members(labels)):
             if (own := self._owners == group).any():
                 blocks = (items[block] for block in self._blocks(len(items), own.sum()))
@@ -89,8 +101,15 @@ class FittedMixture:
                 low, high = np.quantile(squares, [0.25, 0.75]).clip(1e-3)
                 # On one or two axes the lower quartile is so near 0 that the fence would be remote.
                 fence = high * min(high / low, 4) ** 1.5
-                flagged[items] |= squares > max(chance, fence)
+                flagged[items] |= squares > max(self._chance, fence)
         return flagged
+
+    @cached_property
+    def _chance(self) -> float:
+        """The squared radius of an outlier: Wilson and Hilferty's quantile of chi-squared."""
+        n, dims = self.points.shape
+        z, spread = NormalDist().inv_cdf(1 - _FALSE_OUTLIERS / n), 2 / (9 * dims)
+        return dims * (1 - spread + z * math.sqrt(spread)) ** 3
 
     @cached_property
     def _whitening(self) -> Floats:
@@ -128,40 +147,49 @@ class ItemModel:
     ) -> None:
         self._mixture, self._rows, self._points, self._gaps = mixture, rows, points, gaps
 
-    def memberships(self, items: Integers | slice = slice(None)) -> Floats:
-        """The probability of each group for each item, with missing features integrated out."""
+    def memberships(self, items: Integers) -> Floats:
+        """The probability of each group for some items, with missing features integrated out."""
         if self._points is None or self._gaps is None:
             return self._mixture.memberships(self._mixture.points[self._rows[items]])
         return self.predict(np.where(self._gaps[items], np.nan, self._points[items]), self._points)
 
     def outliers(self) -> NDArray[np.bool_]:
-        """Whether each item fits no group."""
-        return self._mixture.outliers()[self._rows]
+        """Whether each item fits no group, whatever its missing features may be."""
+        flagged = self._mixture.outliers()[self._rows]
+        if self._points is not None and self._gaps is not None:
+            items = np.flatnonzero(flagged & self._gaps.any(axis=1) & ~self._gaps.all(axis=1))
+            rows = np.where(self._gaps[items], np.nan, self._points[items])
+            for alike, places, doubt in self._placed(rows, self._points) if len(items) else ():
+                flagged[items[alike]] = self._mixture.are_far(places, doubt)
+        return flagged
 
     def predict(self, new: Floats, known: Floats) -> Floats:
         """The memberships of `new` rows, with each NaN integrated out.
 
         The `known` rows describe the data's items in the same way: by their features, of which the
-        map is a projection, or by their squared distances from some landmarks, in which it is
-        linear too. New rows are placed on the map by regression.
+        map is a projection, or by their distances from some landmarks and the squares of those.
         """
+        shares = np.empty((len(new), self._mixture.n_groups))
+        for alike, places, doubt in self._placed(new, known):
+            shares[alike] = self._mixture.memberships(places, doubt if doubt.any() else None)
+        return shares
+
+    def _placed(self, new: Floats, known: Floats) -> Iterator[tuple[Integers, Floats, Floats]]:
+        """For each pattern of gaps: its rows, their places by regression, and their doubt."""
         chosen = np.argsort(self._rows, kind="stable")[sampled(len(known), _MOST_REGRESSED)]
         unit = np.abs(known[chosen]).max() or 1.0
         known, places = known[chosen] / unit, self._mixture.points[self._rows[chosen]]
         centre, middle = known.mean(axis=0), places.mean(axis=0)
         slopes = np.linalg.lstsq(known - centre, places - middle, rcond=1e-10)[0]
-        places = np.nan_to_num(new / unit - centre) @ slopes + middle
         gaps = np.isnan(new)
-        if not gaps.any():
-            return self._mixture.memberships(places)
+        places = np.where(gaps, 0, new / unit - centre) @ slopes + middle
         # A missing value may be anything, unless the axes that the map left out have pinned it.
         slopes *= known.std(axis=0)[:, None] * (10 if len(slopes) <= len(middle) else 1)
-        shares = np.empty((len(new), self._mixture.n_groups))
-        patterns = np.unique(np.packbits(gaps, axis=1), axis=0, return_inverse=True)[1]
-        for alike in members(patterns.ravel()):
+        packed = np.ascontiguousarray(np.packbits(gaps, axis=1))
+        patterns = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
+        for alike in members(patterns):
             loose = slopes[gaps[alike[0]]]
-            shares[alike] = self._mixture.memberships(places[alike], loose.T @ loose)
-        return shares
+            yield alike, places[alike], loose.T @ loose
 
 
 def _whitening(covariances: Floats) -> Floats:

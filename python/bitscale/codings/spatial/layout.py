@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bitscale import _core
-from bitscale.arrays import Floats, Integers, in_safe_range
+from bitscale.arrays import Floats, Integers, in_safe_range, on_grid
 from bitscale.codings.spatial.maps import Map, map_of_points, squared_distances
 from bitscale.codings.spatial.scaling import map_of_distances
 from bitscale.data import Data
@@ -44,12 +45,17 @@ class Layout:
         """A function from pairs of positions in `items` to values that rise as the message does."""
         return lambda first, second: self._between(items[first], items[second])
 
+    @cached_property
+    def _measurable(self) -> Floats:
+        assert self.points is not None
+        return on_grid(in_safe_range(self.points))[0]
+
     def _between(self, first: Integers, second: Integers) -> Floats:
         if self.points is None or not self._exact:
             # Distances are float32, and tie where the message does not.
             ranks = self._ranks[pair_positions(self._n, first, second)]
             return np.where(ranks > 0, ranks, np.nan)
-        points = in_safe_range(self.points)
+        points = self._measurable
         if self.gaps is None:
             return squared_distances(points, first, second)
         # Such pairs are measured on the columns that both items have.

@@ -164,7 +164,7 @@ def map_of_points(points: Floats) -> Map:
 
 
 def kurtosis(points: Floats) -> Floats:
-    """The kurtosis of each column, from a sample: 3 for a Gaussian, and less for groups in a row."""
+    """Each column's kurtosis, from a sample: 3 for a Gaussian, and less for groups in a row."""
     sample = points[sampled(len(points), _SAMPLED_ROWS)]
     squares = np.square(sample - sample.mean(axis=0))
     squares /= squares.mean(axis=0).clip(1e-300)

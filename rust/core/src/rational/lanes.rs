@@ -2,11 +2,12 @@
 //!
 //! The compiler does not vectorise a logarithm over so few lanes, so it is spelt out here.
 
-use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
+use std::f64::consts::{LN_2, SQRT_2};
 
 use fearless_simd::{Simd, f64x8, prelude::*};
 
 use crate::priors::variates::passing;
+use crate::special::exp;
 
 pub const LANES: usize = 8;
 
@@ -102,22 +103,6 @@ pub fn ln<S: Simd>(x: f64x8<S>) -> f64x8<S> {
         series = series * (s * s) + 2. / f64::from(2 * term + 1);
     }
     (f64x8::from_bits(exponent | TWO_52.to_bits()) - (TWO_52 + 1023.)) * LN_2 + s * series
-}
-
-/// For exponents up to 0, to 13 digits. Below -700 it is 0.
-#[inline(always)]
-fn exp<S: Simd>(x: f64x8<S>) -> f64x8<S> {
-    // Adding this leaves the nearest whole number, plus a float's bias, in the last bits.
-    const ROUNDER: f64 = (3u64 << 51) as f64 + 1023.;
-    let twos = x.max(-700.) * LOG2_E;
-    let rounded = twos + ROUNDER;
-    let rest = (twos - (rounded - ROUNDER)) * LN_2;
-    let mut series = f64x8::splat(x.simd, 1.);
-    for term in (1..=12).rev() {
-        series = rest * (1. / f64::from(term)) * series + 1.;
-    }
-    let power = f64x8::from_bits(rounded.to_bits() << 52u32);
-    x.simd_gt(-700.).select(series * power, f64x8::splat(x.simd, 0.))
 }
 
 /// The sum over lanes, in one order on every machine.

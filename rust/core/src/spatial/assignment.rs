@@ -1,13 +1,13 @@
-//! One step of hard EM: each point goes to the component that predicts it best.
+//! How well each component predicts each point: a step of hard EM, and the doubt in its labels.
 
-use fearless_simd::dispatch;
+use fearless_simd::{Simd, dispatch, f64x8, prelude::*};
 use libm::log;
 
 use super::cholesky::Cholesky;
 use super::cloud::{Cloud, MAX_AXES, Moments};
 use super::model::Model;
 use crate::gaussian::Student;
-use crate::special::ln;
+use crate::special::{exp, ln};
 use crate::{Result, Workers, simd};
 
 /// Points are taken this many at a time, one a SIMD lane.
@@ -90,8 +90,8 @@ impl<'a> Mixture<'a> {
         let sums = workers.map(pieces, |(points, labels)| {
             let (blocks, mut sum) =
                 (points.chunks(LANES * cloud.dims()).zip(labels.chunks(LANES)), 0.);
-            dispatch!(simd::level(), _ => for (points, labels) in blocks {
-                sum += self.doubt_block(points, labels);
+            dispatch!(simd::level(), simd => for (points, labels) in blocks {
+                sum += self.doubt_block(simd, points, labels);
             });
             Ok(sum)
         })?;
@@ -128,7 +128,7 @@ impl<'a> Mixture<'a> {
     }
 
     #[inline(always)]
-    fn doubt_block(&self, points: &[f64], labels: &[u32]) -> f64 {
+    fn doubt_block<S: Simd>(&self, simd: S, points: &[f64], labels: &[u32]) -> f64 {
         // A running log-sum-exp: the sum of the densities is `sums` times the `best` of them.
         let (mut best, mut sums, mut own) = ([f64::MIN; LANES], [0.; LANES], [0.; LANES]);
         let given = lanes(labels);
@@ -137,10 +137,17 @@ impl<'a> Mixture<'a> {
             labels.len(),
             #[inline(always)]
             |label, each, distances| {
+                let (mut densities, mut ratios) = ([0.; LANES], [0.; LANES]);
                 for lane in 0..LANES {
-                    let density = each.outsider.ln_density(distances[lane]);
-                    let (higher, ratio) =
-                        (density > best[lane], decay((density - best[lane]).abs()));
+                    densities[lane] = each.outsider.ln_density(distances[lane]);
+                    ratios[lane] = -(densities[lane] - best[lane]).abs();
+                }
+                for eight in ratios.as_chunks_mut::<8>().0 {
+                    exp(f64x8::load_array_ref(simd, eight)).store_array(eight);
+                }
+                for lane in 0..LANES {
+                    let (density, ratio) = (densities[lane], ratios[lane]);
+                    let higher = density > best[lane];
                     sums[lane] = if higher { sums[lane] * ratio + 1. } else { sums[lane] + ratio };
                     best[lane] = if higher { density } else { best[lane] };
                     own[lane] = if given[lane] == label { density } else { own[lane] };
@@ -191,17 +198,6 @@ fn lanes(labels: &[u32]) -> Lanes {
     let mut lanes = [-1.; LANES];
     lanes.iter_mut().zip(labels).for_each(|(lane, &label)| *lane = label.into());
     lanes
-}
-
-/// `exp(-x)` for `x >= 0`, to within 1e-7, without branches or calls.
-#[inline(always)]
-fn decay(x: f64) -> f64 {
-    let y = x.min(40.) / 64.;
-    let mut power = 1. - y * (1. - y * (1. / 2. - y * (1. / 6. - y * (1. / 24.))));
-    for _ in 0..6 {
-        power *= power;
-    }
-    power
 }
 
 #[inline(always)]

@@ -143,24 +143,31 @@ fn elbow(tree: &ward::Tree, view: &[f64], fewest: usize) -> Option<usize> {
     tree.elbow(fewest, dot(view, view))
 }
 
-/// The number of groups that a close look at one part suggests. On few axes they can lie so
+/// The number of groups that a look at the central eighth, or a closer one, suggests. On few axes they can lie so
 /// densely that a sample of the whole shows no gaps.
 fn in_a_patch(cloud: &Cloud, view: &[f64], workers: &Workers) -> Result<Option<usize>> {
     if cloud.dims() > FEW_AXES || cloud.items() < 3 * SAMPLES[0] {
         return Ok(None);
     }
-    let mut items = thinned(&Vec::from_iter(0..cloud.items() as u32), SAMPLES[1]);
     // The map is centred on its median.
-    let radius = |&item: &u32| -> f64 {
+    let radius = |item: u32| -> f64 {
         view.chunks(cloud.dims()).map(|row| dot(row, cloud.point(item)).powi(2)).sum()
     };
-    let count = items.len() / PATCHES;
-    items.select_nth_unstable_by(count, |a, b| radius(a).total_cmp(&radius(b)).then(a.cmp(b)));
-    items[..count].sort_unstable();
-    let patch = cloud.take(&thinned(&items[..count], SAMPLES[0]));
-    let search = Search::new(&patch, workers);
-    let count = search.best_cut(&search.tree(view)?, Among::Shared)?.count();
-    Ok((PATCHES * count > 2 * MANY).then_some(PATCHES * count))
+    let mut ranked = Vec::from_iter((0..cloud.items() as u32).map(|item| (radius(item), item)));
+    let closer = (cloud.items() > SAMPLES[1]).then_some(SAMPLES[0] / 2);
+    for size in [cloud.items() / PATCHES].into_iter().chain(closer) {
+        ranked.select_nth_unstable_by(size, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        ranked.truncate(size);
+        let mut items = Vec::from_iter(ranked.iter().map(|&(_, item)| item));
+        items.sort_unstable();
+        let patch = cloud.take(&thinned(&items, SAMPLES[0]));
+        let search = Search::new(&patch, workers);
+        let count = search.best_cut(&search.tree(view)?, Among::Shared)?.count();
+        if count > MANY / 4 {
+            return Ok(Some(count * cloud.items() / size));
+        }
+    }
+    Ok(None)
 }
 
 /// Many small components, and the `known` ones on the same sample. They are a cut of a tree, at
@@ -178,12 +185,14 @@ fn crowd(
         let size = (3 * each * count / 2).clamp(SAMPLES[0], SAMPLES[1]);
         let sample = cloud.take(&thinned(&items, size));
         let search = Search::new(&sample, workers);
-        let tree = search.tree(view)?;
+        let Some(tree) = search.tree_in_time(view)? else { break };
         (count, each) = match elbow(&tree, view, MANY) {
             Some(found) => (found, POINTS_EACH),
             // Groups that nearly touch need more points to pay for themselves.
             None if cloud.dims() > FEW_AXES => break,
-            None if each == POINTS_EACH => (count, 3 * POINTS_EACH),
+            None if each == POINTS_EACH && size < SAMPLES[1].min(items.len()) => {
+                (count, 3 * POINTS_EACH)
+            }
             None => (search.cheapest_near(&tree, count)?, each),
         };
         if size >= (each * count).min(items.len()).min(SAMPLES[1]) {
@@ -270,10 +279,19 @@ impl<'a> Search<'a> {
     }
 
     fn tree(&self, view: &[f64]) -> Result<ward::Tree> {
+        ward::Tree::new(self.cloud.dims(), &self.seen(view), self.workers)
+    }
+
+    fn tree_in_time(&self, view: &[f64]) -> Result<Option<ward::Tree>> {
+        let late = || self.workers.out_of_time();
+        ward::Tree::unless(late, self.cloud.dims(), &self.seen(view), self.workers)
+    }
+
+    /// The points in the metric of a `view`.
+    fn seen(&self, view: &[f64]) -> Vec<f64> {
         let dims = self.cloud.dims();
         let points = self.cloud.points.chunks(dims);
-        let seen = points.flat_map(|point| view.chunks(dims).map(|row| dot(row, point)));
-        ward::Tree::new(dims, &seen.collect::<Vec<f64>>(), self.workers)
+        points.flat_map(|point| view.chunks(dims).map(|row| dot(row, point))).collect()
     }
 
     /// The cut of a tree with the fewest bits, among ever finer ones.

@@ -149,7 +149,7 @@ impl<'a> Pair<'a> {
         let scale = (ENOUGH / self.sides[0].count.min(self.sides[1].count)).min(1.);
         let unit = |&axis: &usize| exp2(f64::from(cloud.scales[axis]) / 2.);
         let mut continuation = self.continuation(&vec![1.; axes.len()]);
-        if axes.len() > 3 {
+        if cloud.dims() > 3 {
             // In a table of features, a loud one would make any pair look like a curve.
             let units = Vec::from_iter(axes.iter().map(unit));
             continuation = continuation.min(self.continuation(&units));

@@ -14,6 +14,16 @@ pub(super) struct Tree(Vec<(f64, usize, usize)>);
 impl Tree {
     /// O(n^2 dims) time and O(n dims) memory.
     pub fn new(dims: usize, points: &[f64], workers: &Workers) -> Result<Self> {
+        Ok(Self::unless(|| false, dims, points, workers)?.expect("it is never late"))
+    }
+
+    /// The same, or `None` once it is `late`.
+    pub fn unless(
+        late: impl Fn() -> bool,
+        dims: usize,
+        points: &[f64],
+        workers: &Workers,
+    ) -> Result<Option<Self>> {
         let n = points.len() / dims;
         // One row an axis, and then the sizes. The live clusters are kept at the front.
         let stride = n.next_multiple_of(LANES);
@@ -25,6 +35,9 @@ impl Tree {
         let mut costs = vec![0.; stride];
         while items.len() > 1 {
             workers.check()?;
+            if late() {
+                return Ok(None);
+            }
             let top = chain.last().copied().unwrap_or(0);
             let costs = &mut costs[..items.len().next_multiple_of(LANES)];
             dispatch!(simd::level(), _ => merge_costs(&table, stride, top, costs));
@@ -50,7 +63,7 @@ impl Tree {
             chain.iter_mut().filter(|at| **at == last).for_each(|at| *at = gone);
         }
         merges.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Ok(Self(merges))
+        Ok(Some(Self(merges)))
     }
 
     /// The number of groups, of at least `fewest`, below which merges leap in cost, if there is one.
