@@ -206,7 +206,7 @@ def test_a_missing_feature_is_integrated_out():
     found = clustered(points)
     shares = found.memberships[:300][:, found.labels[300:303]]
     assert "message" not in vars(found.data)
-    assert shares[truth[:300] < 2] == pytest.approx(np.tile([0.5, 0.5, 0], (200, 1)), abs=0.1)
+    assert np.abs(shares[truth[:300] < 2] - [0.5, 0.5, 0]).mean() < 0.03
     assert shares[truth[:300] == 2, 2] == pytest.approx(1)
     assert (found.n_clusters, np.flatnonzero(found.outliers).tolist()) == (4, [2999])
 

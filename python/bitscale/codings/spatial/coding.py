@@ -158,7 +158,7 @@ class MapObjective(Objective):
         if (gaps := self._layout.gaps) is not None:
             # A filled item may lie in one group's component, though it is likelier in another.
             usual = np.array([np.bincount(labels[own]).argmax() for own in members(components)])
-            filled = (gaps.any(axis=1) & ~gaps.all(axis=1))[distinct]
+            filled = np.any(gaps[distinct], axis=1) & ~np.all(gaps[distinct], axis=1)
             labels = np.where(filled, usual[components], labels)
         pieces = renumbered(components * len(merged.labels) + labels)
         model = FittedMixture(self._guide, pieces, labels, int(merged.labels.max()) + 1)

@@ -23,13 +23,9 @@ pub(super) fn likely_cuts(part: &Cloud, whole: &Moments) -> Vec<Vec<u32>> {
     found
 }
 
-/// Whether the points of `part` could be Gaussian, by Jarque and Bera's test on each line that
-/// [`likely_cuts`] would try. Each has a false alarm about one time in a hundred.
-pub(super) fn looks_gaussian(part: &Cloud) -> bool {
-    // With few points the test has little power, and trying the cuts is cheap.
-    if part.items() < 200 {
-        return false;
-    }
+/// Whether `part` is flat-topped on one of the lines that [`likely_cuts`] would try, as groups that
+/// overlap are. Kurtosis less squared skewness is 3 for a Gaussian, and more for most single peaks.
+pub(super) fn is_flat(part: &Cloud) -> bool {
     let whole = part.moments(&Vec::from_iter(0..part.items() as u32));
     let (longest, mut sums) = (longest_direction(&whole.scatter), vec![[0.; 3]; part.dims() + 1]);
     let middle = dot(&whole.mean, &longest);
@@ -39,11 +35,9 @@ pub(super) fn looks_gaussian(part: &Cloud) -> bool {
             *sum = [sum[0] + x * x, sum[1] + x * x * x, sum[2] + x * x * (x * x)];
         }
     }
-    sums.iter().filter(|sum| sum[0] > 0.).all(|sum| {
+    sums.iter().filter(|sum| sum[0] > 0.).any(|sum| {
         let [second, third, fourth] = sum.map(|power| power / whole.count);
-        let (skew_squared, excess) =
-            (third * third / second.powi(3), fourth / second / second - 3.);
-        whole.count / 6. * (skew_squared + excess * excess / 4.) < 9.
+        (fourth - third * third / second) / (second * second) < 2.7
     })
 }
 

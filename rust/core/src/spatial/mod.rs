@@ -14,7 +14,9 @@ pub mod search;
 
 mod assignment;
 mod cholesky;
+mod crowds;
 mod cuts;
 mod merge_cost;
+mod moves;
 mod valleys;
 mod ward;

@@ -4,56 +4,17 @@
 //! points. Nothing in it is random.
 
 use super::assignment::Mixture;
-use super::cholesky::dot;
-use super::cloud::{Cloud, Moments, members, thinned};
-use super::fitting::{Among, Fit, MAX_COMPONENTS};
-use super::merge_cost::MergeCost;
-use super::model::Model;
-use super::{cuts, ward};
+use super::cloud::{Cloud, members, thinned};
+use super::crowds::or_crowd;
+use super::cuts;
+use super::fitting::{Among, MAX_COMPONENTS};
+use super::moves::{FEWEST_OVERLAPPING, Mix, SAMPLES, SLACK, SPLIT_SAMPLE, Search, parted};
 use crate::error::require;
-use crate::forest::Forest;
 use crate::labels::renumbered;
 use crate::{Result, Workers};
 
-/// The points on which trees are built, and those on which splits are still tried.
-const SAMPLES: [usize; 2] = [1000, 24_000];
-/// From this many groups, the first sample may be too small for them to pay.
-const MANY: usize = 24;
-/// A sample with this many points a group leaves out almost none.
-const POINTS_EACH: usize = 10;
-/// A patch holds one in this many of the points.
-const PATCHES: usize = 8;
-/// A split is tried on this many of a component's points.
-const SPLIT_SAMPLE: usize = 400;
-/// Among fewer points than this, groups that overlap cannot be told from one.
-const FEWEST_OVERLAPPING: usize = 60;
-/// A move that seems to lose fewer nats than this is priced in full.
-const SLACK: f64 = 6.;
 /// A start that trails by this many nats a point is given up.
 const HOPELESS: f64 = 0.2;
-/// Up to this many axes, a covariance for each component is cheap to price.
-const FEW_AXES: usize = 4;
-
-#[derive(Clone)]
-struct Mix {
-    labels: Vec<u32>,
-    fit: Fit,
-}
-
-impl Mix {
-    fn count(&self) -> usize {
-        self.fit.components.len()
-    }
-
-    /// Becomes `other` if that is shorter.
-    fn adopt(&mut self, other: Self) -> bool {
-        let shorter = other.fit.nats < self.fit.nats - 1e-6;
-        if shorter {
-            *self = other;
-        }
-        shorter
-    }
-}
 
 /// The components of the shortest description found, and whether there were signs of more than the
 /// largest sample can show.
@@ -61,7 +22,10 @@ impl Mix {
 /// Each of the `views` is a square matrix that maps the points to a metric worth a tree.
 pub fn components(cloud: &Cloud, views: &[f64], workers: &Workers) -> Result<(Vec<u32>, bool)> {
     let size = cloud.dims().pow(2);
-    require(views.len().is_multiple_of(size), "A view must have a row and a column an axis.")?;
+    require(
+        !views.is_empty() && views.len().is_multiple_of(size),
+        "A view must have a row and a column an axis.",
+    )?;
     let items = Vec::from_iter(0..cloud.items() as u32);
     let sample = cloud.take(&thinned(&items, SAMPLES[0]));
     let search = Search::new(&sample, workers);
@@ -78,18 +42,7 @@ pub fn components(cloud: &Cloud, views: &[f64], workers: &Workers) -> Result<(Ve
     for mix in workers.map(found, |mix| search.improved(mix, 12))? {
         best.adopt(mix);
     }
-    let mut seen = trees.iter().zip(views.chunks(size));
-    let hint = match seen.find_map(|(tree, view)| Some((elbow(tree, view, MANY)?, view))) {
-        None => in_a_patch(cloud, &views[..size], workers)?.map(|count| (count, &views[..size])),
-        hint => hint,
-    };
-    let mut crowded = false;
-    if let Some((count, view)) = hint
-        && let Some((crowd, known)) = crowd(cloud, view, count, &best.fit, workers)?
-    {
-        crowded = cloud.items() > SAMPLES[1] && POINTS_EACH * crowd.count() > SAMPLES[1];
-        best = if crowd.fit.nats < known.fit.nats { crowd } else { best };
-    }
+    let (mut best, crowded) = or_crowd(cloud, best, &trees, views, workers)?;
     if cloud.items() > SAMPLES[1] {
         let sample = cloud.take(&thinned(&items, SAMPLES[1]));
         let search = Search::new(&sample, workers);
@@ -107,101 +60,39 @@ pub fn components(cloud: &Cloud, views: &[f64], workers: &Workers) -> Result<(Ve
     Ok((best.labels, crowded))
 }
 
-/// The components after further moves under the mixture's own likelihood.
+/// The components, with those that hide several parted under the mixture's own likelihood.
 ///
 /// Charging each point for its label makes groups that overlap look like one.
 pub fn overlapping(cloud: &Cloud, labels: &[u32], workers: &Workers) -> Result<Vec<u32>> {
     require(labels.len() == cloud.items(), "There must be one label a point.")?;
-    // The sample keeps every component in view, however small.
-    let share = |items: &[u32]| (items.len() * SAMPLES[1] / labels.len()).max(FEWEST_OVERLAPPING);
-    let sets = members(labels);
-    let settled = |items: &Vec<u32>| {
-        let part = || cloud.take(&thinned(items, 4 * SPLIT_SAMPLE));
-        Ok(items.len() <= FEWEST_OVERLAPPING || cuts::looks_gaussian(&part()))
-    };
-    if !workers.map(&sets, settled)?.contains(&false) {
-        return Ok(labels.to_vec());
-    }
-    let mut chosen = Vec::from_iter(sets.iter().flat_map(|items| thinned(items, share(items))));
-    chosen.sort_unstable();
-    let (sample, own) = (cloud.take(&chosen), chosen.iter().map(|&item| labels[item as usize]));
-    let hard = Search::new(&sample, workers).priced(own.collect(), Among::All)?;
-    let search = Search { soft: true, ..Search::new(&sample, workers) };
-    if workers.out_of_time() || search.splits(&hard, 0.)?.is_empty() {
-        return Ok(labels.to_vec());
-    }
-    let soft = search.fitted(hard.labels.clone(), hard.fit.components, Among::All)?;
-    let best = search.improved(soft, 8)?;
-    Ok(match best.labels {
-        found if found == hard.labels => labels.to_vec(),
-        found if found.len() == labels.len() => found,
-        _ => Search::new(cloud, workers).extended(&best.fit)?.labels,
-    })
-}
-
-fn elbow(tree: &ward::Tree, view: &[f64], fewest: usize) -> Option<usize> {
-    tree.elbow(fewest, dot(view, view))
-}
-
-/// The number of groups that a look at the central eighth, or a closer one, suggests. On few axes they can lie so
-/// densely that a sample of the whole shows no gaps.
-fn in_a_patch(cloud: &Cloud, view: &[f64], workers: &Workers) -> Result<Option<usize>> {
-    if cloud.dims() > FEW_AXES || cloud.items() < 3 * SAMPLES[0] {
-        return Ok(None);
-    }
-    // The map is centred on its median.
-    let radius = |item: u32| -> f64 {
-        view.chunks(cloud.dims()).map(|row| dot(row, cloud.point(item)).powi(2)).sum()
-    };
-    let mut ranked = Vec::from_iter((0..cloud.items() as u32).map(|item| (radius(item), item)));
-    let closer = (cloud.items() > SAMPLES[1]).then_some(SAMPLES[0] / 2);
-    for size in [cloud.items() / PATCHES].into_iter().chain(closer) {
-        ranked.select_nth_unstable_by(size, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
-        ranked.truncate(size);
-        let mut items = Vec::from_iter(ranked.iter().map(|&(_, item)| item));
-        items.sort_unstable();
-        let patch = cloud.take(&thinned(&items, SAMPLES[0]));
-        let search = Search::new(&patch, workers);
-        let count = search.best_cut(&search.tree(view)?, Among::Shared)?.count();
-        if count > MANY / 4 {
-            return Ok(Some(count * cloud.items() / size));
+    let (mut labels, sets) = (renumbered(labels), members(&renumbered(labels)));
+    let parts = workers.map(&sets, |items| {
+        let share = 8 * SAMPLES[0] * items.len() / cloud.items();
+        let sample = cloud.take(&thinned(items, share.max(SPLIT_SAMPLE)));
+        if items.len() < FEWEST_OVERLAPPING || workers.out_of_time() || !cuts::is_flat(&sample) {
+            return Ok(None);
         }
-    }
-    Ok(None)
-}
-
-/// Many small components, and the `known` ones on the same sample. They are a cut of a tree, at
-/// its elbow if it has one, on a sample that grows with their number. `count` is a first guess.
-fn crowd(
-    cloud: &Cloud,
-    view: &[f64],
-    mut count: usize,
-    known: &Fit,
-    workers: &Workers,
-) -> Result<Option<(Mix, Mix)>> {
-    let items = Vec::from_iter(0..cloud.items() as u32);
-    let mut each = POINTS_EACH;
-    while !workers.out_of_time() {
-        let size = (3 * each * count / 2).clamp(SAMPLES[0], SAMPLES[1]);
-        let sample = cloud.take(&thinned(&items, size));
-        let search = Search::new(&sample, workers);
-        let Some(tree) = search.tree_in_time(view)? else { break };
-        (count, each) = match elbow(&tree, view, MANY) {
-            Some(found) => (found, POINTS_EACH),
-            // Groups that nearly touch need more points to pay for themselves.
-            None if cloud.dims() > FEW_AXES => break,
-            None if each == POINTS_EACH && size < SAMPLES[1].min(items.len()) => {
-                (count, 3 * POINTS_EACH)
-            }
-            None => (search.cheapest_near(&tree, count)?, each),
-        };
-        if size >= (each * count).min(items.len()).min(SAMPLES[1]) {
-            let cut = search.priced(tree.cut(count.min(MAX_COMPONENTS)), Among::All)?;
-            let mix = search.polished(cut, Among::All, 3)?;
-            return Ok(Some((mix, search.extended(known)?)));
+        let search = Search { soft: true, ..Search::new(&sample, workers) };
+        let whole = search.priced(vec![0; sample.items()], Among::All)?;
+        if search.splits(&whole, 0.)?.is_empty() {
+            return Ok(None);
         }
+        let best = search.improved(whole, 6)?;
+        let mixture = Mixture::new(&best.fit.model, cloud.scales, &best.fit.components);
+        (best.count() > 1).then(|| mixture.assign(&cloud.take(items), None, workers)).transpose()
+    })?;
+    let mut unused = sets.len() as u32;
+    for (items, parts) in sets.iter().zip(parts) {
+        let Some(parts) = parts else { continue };
+        items.iter().zip(&parts).for_each(|(&item, part)| labels[item as usize] = unused + part);
+        unused += parts.iter().max().map_or(0, |last| last + 1);
     }
-    Ok(None)
+    if unused as usize == sets.len() || cloud.items() > 12 * SAMPLES[0] {
+        return Ok(labels);
+    }
+    // The new parts may have claims on their neighbours' points.
+    let search = Search { soft: true, ..Search::new(cloud, workers) };
+    Ok(search.improved(search.priced(labels, Among::All)?, 2)?.labels)
 }
 
 /// `labels` merged or split until there are `count` groups, or one for each point.
@@ -228,275 +119,4 @@ pub fn resized(cloud: &Cloud, labels: &[u32], count: usize, workers: &Workers) -
     }
     let polished = search.polished(mix.clone(), Among::All, 10)?;
     Ok(if polished.count() == count { polished.labels } else { mix.labels })
-}
-
-/// The items that would leave a component, and the nats that this seems to cost.
-struct Split {
-    leaving: Vec<u32>,
-    nats: f64,
-}
-
-fn parted(mix: &Mix, splits: &[Split]) -> Vec<u32> {
-    let mut labels = mix.labels.clone();
-    for (new, split) in (mix.count() as u32..).zip(splits) {
-        split.leaving.iter().for_each(|&item| labels[item as usize] = new);
-    }
-    labels
-}
-
-struct Search<'a> {
-    cloud: &'a Cloud<'a>,
-    workers: &'a Workers<'a>,
-    /// Whether the price is the mixture's own, in which a doubtful label costs less.
-    soft: bool,
-}
-
-impl<'a> Search<'a> {
-    fn new(cloud: &'a Cloud<'a>, workers: &'a Workers<'a>) -> Self {
-        Self { cloud, workers, soft: false }
-    }
-
-    fn fitted(&self, labels: Vec<u32>, components: Vec<Moments>, among: Among) -> Result<Mix> {
-        let mut fit = self.cloud.fit(components, among, self.workers)?;
-        if self.soft {
-            // Bits-back coding refunds what the labels cost given the points.
-            let mixture = Mixture::new(&fit.model, self.cloud.scales, &fit.components);
-            fit.nats -= mixture.doubt(self.cloud, &labels, self.workers)?;
-        }
-        Ok(Mix { labels, fit })
-    }
-
-    fn priced(&self, labels: Vec<u32>, among: Among) -> Result<Mix> {
-        let labels = renumbered(&labels);
-        let components = self.cloud.components(&labels, self.workers)?;
-        self.fitted(labels, components, among)
-    }
-
-    /// The points dealt to components that were fitted to a sample.
-    fn extended(&self, fit: &Fit) -> Result<Mix> {
-        let mixture = Mixture::new(&fit.model, self.cloud.scales, &fit.components);
-        self.priced(mixture.assign(self.cloud, None, self.workers)?, Among::All)
-    }
-
-    fn tree(&self, view: &[f64]) -> Result<ward::Tree> {
-        ward::Tree::new(self.cloud.dims(), &self.seen(view), self.workers)
-    }
-
-    fn tree_in_time(&self, view: &[f64]) -> Result<Option<ward::Tree>> {
-        let late = || self.workers.out_of_time();
-        ward::Tree::unless(late, self.cloud.dims(), &self.seen(view), self.workers)
-    }
-
-    /// The points in the metric of a `view`.
-    fn seen(&self, view: &[f64]) -> Vec<f64> {
-        let dims = self.cloud.dims();
-        let points = self.cloud.points.chunks(dims);
-        points.flat_map(|point| view.chunks(dims).map(|row| dot(row, point))).collect()
-    }
-
-    /// The cut of a tree with the fewest bits, among ever finer ones.
-    fn best_cut(&self, tree: &ward::Tree, among: Among) -> Result<Mix> {
-        let (mut best, mut count) = (self.priced(tree.cut(2), among)?, 3);
-        while count <= (self.cloud.items() / 2).min(48.max(3 * best.count()))
-            && (count <= 16 || !self.workers.out_of_time())
-        {
-            best.adopt(self.priced(tree.cut(count), among)?);
-            count += count.div_ceil(4);
-        }
-        Ok(best)
-    }
-
-    /// The number of groups, from half of a `guess` to a little over it, whose cut is cheapest.
-    fn cheapest_near(&self, tree: &ward::Tree, guess: usize) -> Result<usize> {
-        let cut = |tenths: usize| self.priced(tree.cut(guess * tenths / 10), Among::Shared);
-        let cuts = self.workers.map(5..=12, cut)?.into_iter();
-        Ok(cuts.min_by(|a, b| a.fit.nats.total_cmp(&b.fit.nats)).map_or(guess, |mix| mix.count()))
-    }
-
-    /// The best cut of a tree, and what a fine cut merges down to.
-    fn starts(&self, tree: &ward::Tree) -> Result<Vec<Mix>> {
-        let (dims, n) = (self.cloud.dims(), self.cloud.items());
-        let best =
-            self.best_cut(tree, if dims <= FEW_AXES { Among::All } else { Among::Shared })?;
-        let mut fine = self.priced(tree.cut((n / 12).clamp(2, 48)), Among::Own(FEW_AXES))?;
-        while !self.workers.out_of_time() {
-            fine = self.polished(fine, Among::Own(FEW_AXES), 3)?;
-            let labels = self.merged(&fine, fine.count().div_ceil(5), 0.)?;
-            if labels == fine.labels {
-                break;
-            }
-            fine = self.priced(labels, Among::Own(FEW_AXES))?;
-        }
-        let finished = [best, fine].into_iter().map(|mix| self.priced(mix.labels, Among::All));
-        finished.map(|mix| self.polished(mix?, Among::All, 6)).collect()
-    }
-
-    /// After up to `passes` of hard EM, if they helped.
-    fn polished(&self, mut mix: Mix, among: Among, passes: usize) -> Result<Mix> {
-        let (mut labels, mut components) = (mix.labels.clone(), mix.fit.components.clone());
-        for _ in 0..passes {
-            if components.len() == 1 || self.workers.out_of_time() {
-                break;
-            }
-            let mixture = Mixture::new(&mix.fit.model, self.cloud.scales, &components);
-            let next = mixture.assign(self.cloud, Some(&labels), self.workers)?;
-            let moved = next.iter().zip(&labels).filter(|(new, old)| new != old).count();
-            if moved > 0 {
-                labels = renumbered(&next);
-                components = self.cloud.components(&labels, self.workers)?;
-            }
-            if moved <= labels.len() / 500 {
-                break;
-            }
-        }
-        if labels != mix.labels {
-            mix.adopt(self.fitted(labels, components, among)?);
-        }
-        Ok(mix)
-    }
-
-    /// After up to `rounds` of merging and splitting.
-    fn improved(&self, mut mix: Mix, rounds: usize) -> Result<Mix> {
-        let passes = if self.cloud.items() > SAMPLES[0] { 2 } else { 8 };
-        let settled = |labels| self.polished(self.priced(labels, Among::All)?, Among::All, passes);
-        mix = self.polished(mix, Among::All, passes)?;
-        for _ in 0..rounds {
-            if self.workers.out_of_time() {
-                break;
-            }
-            let before = mix.fit.nats;
-            for (most, slack) in [(mix.count(), 0.), (1, 2. * SLACK)] {
-                let labels = self.merged(&mix, most, slack)?;
-                if labels != mix.labels {
-                    mix.adopt(settled(labels)?);
-                }
-            }
-            self.part_strays(&mut mix)?;
-            // With so few components, the model says little about what a split would cost.
-            let untried = mix.count() <= 2 && self.cloud.items() <= SAMPLES[0];
-            let splits = self.splits(&mix, if untried { f64::INFINITY } else { SLACK })?;
-            let gaining = splits.partition_point(|split| split.nats < 0.);
-            let room = mix.count() + gaining <= MAX_COMPONENTS;
-            if room && !(gaining > 1 && mix.adopt(settled(parted(&mix, &splits[..gaining]))?)) {
-                for split in splits.chunks(1).take(3) {
-                    if mix.adopt(settled(parted(&mix, split))?) {
-                        break;
-                    }
-                }
-            }
-            if mix.fit.nats > before - 0.5 {
-                break;
-            }
-        }
-        Ok(mix)
-    }
-
-    /// The labels after up to `most` merges, cheapest first, that each cost under `slack` nats.
-    fn merged(&self, mix: &Mix, most: usize, slack: f64) -> Result<Vec<u32>> {
-        let cost = MergeCost::new(self.cloud, &mix.fit.model, &mix.fit.components);
-        let mut live: Vec<Option<(Moments, f64)>> = Vec::new();
-        let (mut offers, mut forest) = (Vec::new(), Forest::new(2 * mix.count()));
-        let mut waiting = Vec::from_iter(mix.fit.components.iter().rev().map(|c| c.on(cost.axes)));
-        for _ in 0..most {
-            while let Some(new) = waiting.pop() {
-                self.workers.check()?;
-                let nats = cost.nats(&new);
-                for (at, (old, old_nats)) in cost.nearest(&new, &live) {
-                    offers.push((cost.nats(&new.merged(old)) - nats - old_nats, at, live.len()));
-                }
-                live.push(Some((new, nats)));
-            }
-            offers.retain(|&(_, a, b)| live[a].is_some() && live[b].is_some());
-            let best = offers.iter().min_by(|a, b| a.0.total_cmp(&b.0));
-            let Some(&(_, a, b)) = best.filter(|offer| offer.0 < slack) else { break };
-            [a, b].into_iter().for_each(|old| forest.join(old, live.len()));
-            waiting.extend(live[a].take().zip(live[b].take()).map(|(a, b)| a.0.merged(&b.0)));
-        }
-        let into = forest.labels();
-        Ok(mix.labels.iter().map(|&label| into[label as usize]).collect())
-    }
-
-    /// The best split found for each component, unless it is over `most_nats`, cheapest first.
-    fn splits(&self, mix: &Mix, most_nats: f64) -> Result<Vec<Split>> {
-        let all = Among::Own(self.cloud.dims());
-        let wide = self.cloud.fit(mix.fit.components.clone(), all, self.workers)?.model;
-        let costs =
-            [&wide, &mix.fit.model].map(|m| MergeCost::new(self.cloud, m, &mix.fit.components));
-        let mut sets = members(&mix.labels);
-        sets.retain(|items| items.len() > if self.soft { FEWEST_OVERLAPPING } else { 1 });
-        let found = self.workers.map(sets, |items| self.split(&items, &wide, &costs, most_nats))?;
-        let mut splits: Vec<Split> = found.into_iter().flatten().collect();
-        splits.sort_by(|a, b| a.nats.total_cmp(&b.nats));
-        Ok(splits)
-    }
-
-    /// The best split found for one component's `items`, by the least of the `costs`.
-    fn split(
-        &self,
-        items: &[u32],
-        wide: &Model,
-        costs: &[MergeCost],
-        most_nats: f64,
-    ) -> Result<Option<Split>> {
-        let sample = if self.soft { 4 * SPLIT_SAMPLE } else { SPLIT_SAMPLE };
-        let part = self.cloud.take(&thinned(items, sample));
-        if self.soft && cuts::looks_gaussian(&part) {
-            return Ok(None);
-        }
-        let whole = part.moments(&Vec::from_iter(0..part.items() as u32));
-        // A prior that expects the whole would hold the halves together.
-        let model = Model { firmness: wide.firmness.min(1), ..wide.clone() };
-        let mut tried = Vec::new();
-        for mut sides in cuts::likely_cuts(&part, &whole) {
-            let mut halves = part.components(&sides, self.workers)?;
-            for pass in 0..4 {
-                let nats = costs.iter().map(|cost| cost.split_nats(&whole, &halves));
-                let mixture = Mixture::new(&model, part.scales, &halves);
-                let back = self.soft.then(|| mixture.doubt(&part, &sides, self.workers));
-                let nats = nats.fold(f64::INFINITY, f64::min) - back.transpose()?.unwrap_or(0.);
-                let next = (pass < 3).then(|| mixture.assign(&part, Some(&sides), self.workers));
-                let next = next.transpose()?.filter(|next| *next != sides);
-                tried.push((nats, sides, halves));
-                let Some(next) = next.filter(|x| x.contains(&0) && x.contains(&1)) else { break };
-                (halves, sides) = (part.components(&next, self.workers)?, next);
-            }
-        }
-        let best = tried.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
-        let Some((nats, mut sides, halves)) = best.filter(|best| best.0 <= most_nats) else {
-            return Ok(None);
-        };
-        if items.len() > sample {
-            let mixture = Mixture::new(wide, part.scales, &halves);
-            sides = mixture.assign(&self.cloud.take(items), None, self.workers)?;
-        }
-        let leaving = items.iter().zip(sides).filter_map(|(&i, side)| (side == 1).then_some(i));
-        let leaving: Vec<u32> = leaving.collect();
-        Ok((1..items.len()).contains(&leaving.len()).then_some(Split { leaving, nats }))
-    }
-
-    /// Gives the far points of each component components of their own, if that is shorter.
-    fn part_strays(&self, mix: &mut Mix) -> Result<()> {
-        let sets = members(&mix.labels).into_iter().zip(&mix.fit.components);
-        let found = sets.map(|(items, whole)| {
-            self.workers.check().map(|()| cuts::strays(self.cloud, &items, whole))
-        });
-        let strays = thinned(&found.collect::<Result<Vec<_>>>()?.concat(), 8 * SAMPLES[0]);
-        if strays.is_empty() {
-            return Ok(());
-        }
-        let far = self.cloud.take(&strays);
-        let tree = ward::Tree::new(far.dims(), &far.points, self.workers)?;
-        let mut best = mix.clone();
-        for count in (0..6).map(|power| 1 << power).take_while(|count| count / 2 < strays.len()) {
-            let mut labels = mix.labels.clone();
-            for (&item, label) in strays.iter().zip(tree.cut(count)) {
-                labels[item as usize] = mix.count() as u32 + label;
-            }
-            if !best.adopt(self.priced(labels, Among::All)?) {
-                break;
-            }
-        }
-        mix.adopt(best);
-        Ok(())
-    }
 }

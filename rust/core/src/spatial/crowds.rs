@@ -1,0 +1,103 @@
+//! Hundreds or thousands of groups, which do not pay for themselves in the search's first sample.
+
+use super::cholesky::dot;
+use super::cloud::{Cloud, thinned};
+use super::fitting::{Among, Fit, MAX_COMPONENTS};
+use super::moves::{FEW_AXES, Mix, SAMPLES, Search};
+use super::ward::Tree;
+use crate::{Result, Workers};
+
+/// From this many groups, the first sample may be too small for them to pay.
+const MANY: usize = 24;
+/// A sample with this many points a group leaves out almost none.
+const POINTS_EACH: usize = 10;
+/// A patch holds one in this many of the points.
+const PATCHES: usize = 8;
+
+/// Many small components if they are shorter than the `best` so far, and whether there were signs
+/// of more than the largest sample can show. The `trees` are those of the first sample, one a view.
+pub(super) fn or_crowd(
+    cloud: &Cloud,
+    best: Mix,
+    trees: &[Tree],
+    views: &[f64],
+    workers: &Workers,
+) -> Result<(Mix, bool)> {
+    let size = cloud.dims().pow(2);
+    let mut seen = trees.iter().zip(views.chunks(size));
+    let hint = match seen.find_map(|(tree, view)| Some((elbow(tree, view)?, view))) {
+        None => in_a_patch(cloud, &views[..size], workers)?.map(|count| (count, &views[..size])),
+        hint => hint,
+    };
+    let Some((count, view)) = hint else { return Ok((best, false)) };
+    let Some((crowd, known)) = crowd(cloud, view, count, &best.fit, workers)? else {
+        return Ok((best, false));
+    };
+    let crowded = cloud.items() > SAMPLES[1] && POINTS_EACH * crowd.count() > SAMPLES[1];
+    Ok((if crowd.fit.nats < known.fit.nats { crowd } else { best }, crowded))
+}
+
+fn elbow(tree: &Tree, view: &[f64]) -> Option<usize> {
+    tree.elbow(MANY, dot(view, view))
+}
+
+/// The number of groups that the central eighth suggests, or a smaller patch. On few axes they can
+/// lie so densely that a sample of the whole shows no gaps.
+fn in_a_patch(cloud: &Cloud, view: &[f64], workers: &Workers) -> Result<Option<usize>> {
+    if cloud.dims() > FEW_AXES || cloud.items() < 3 * SAMPLES[0] {
+        return Ok(None);
+    }
+    // The map is centred on its median.
+    let radius = |item: u32| -> f64 {
+        view.chunks(cloud.dims()).map(|row| dot(row, cloud.point(item)).powi(2)).sum()
+    };
+    let mut ranked = Vec::from_iter((0..cloud.items() as u32).map(|item| (radius(item), item)));
+    let closer = (cloud.items() > SAMPLES[1]).then_some(SAMPLES[0] / 2);
+    for size in [cloud.items() / PATCHES].into_iter().chain(closer) {
+        ranked.select_nth_unstable_by(size, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        ranked.truncate(size);
+        let mut items = Vec::from_iter(ranked.iter().map(|&(_, item)| item));
+        items.sort_unstable();
+        let patch = cloud.take(&thinned(&items, SAMPLES[0]));
+        let search = Search::new(&patch, workers);
+        let count = search.best_cut(&search.tree(view)?, Among::Shared)?.count();
+        if count > MANY / 4 {
+            return Ok(Some(count * cloud.items() / size));
+        }
+    }
+    Ok(None)
+}
+
+/// Many small components, and the `known` ones on the same sample. They are a cut of a tree, at
+/// its elbow if it has one, on a sample that grows with their number. `count` is a first guess.
+fn crowd(
+    cloud: &Cloud,
+    view: &[f64],
+    mut count: usize,
+    known: &Fit,
+    workers: &Workers,
+) -> Result<Option<(Mix, Mix)>> {
+    let items = Vec::from_iter(0..cloud.items() as u32);
+    let mut each = POINTS_EACH;
+    while !workers.out_of_time() {
+        let size = (3 * each * count / 2).clamp(SAMPLES[0], SAMPLES[1]);
+        let sample = cloud.take(&thinned(&items, size));
+        let search = Search::new(&sample, workers);
+        let Some(tree) = search.tree_in_time(view)? else { break };
+        (count, each) = match elbow(&tree, view) {
+            Some(found) => (found, POINTS_EACH),
+            // Groups that nearly touch need more points to pay for themselves.
+            None if cloud.dims() > FEW_AXES => break,
+            None if each == POINTS_EACH && size < SAMPLES[1].min(items.len()) => {
+                (count, 3 * POINTS_EACH)
+            }
+            None => (search.cheapest_near(&tree, count)?, each),
+        };
+        if size >= (each * count).min(items.len()).min(SAMPLES[1]) {
+            let cut = search.priced(tree.cut(count.min(MAX_COMPONENTS)), Among::All)?;
+            let mix = search.polished(cut, Among::All, 3)?;
+            return Ok(Some((mix, search.extended(known)?)));
+        }
+    }
+    Ok(None)
+}
