@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import bitscale as bs
 from benchmarks.harness import Row, material
+from bitscale.arrays import renumbered
 from bitscale.plugins import Merged
 
 FOLDERS, DRAWS = ("points_full", "points", "measured"), 30
@@ -18,7 +19,7 @@ _SPATIAL = "bitscale.codings.spatial"
 VARIANTS = {
     "the default": contextlib.nullcontext(),
     "no soft splits": patch(
-        f"{_SPATIAL}.mixture.Mixture.overlapping", lambda _, labels, __: labels
+        f"{_SPATIAL}.mixture.Mixture.overlapping", lambda _, labels, __: renumbered(labels)
     ),
     "no flexible cloud": patch(f"{_SPATIAL}.coding.mixture_lead_bits", lambda *_: 0.0),
     "no test for bells": patch(f"{_SPATIAL}.merging._are_bells", lambda *_: True),

@@ -185,7 +185,7 @@ def test_outliers_reach_the_table_the_terminal_and_the_report(noisy, tmp_path):
     assert frame.membership.to_numpy() == pytest.approx(own, abs=1e-4)
     assert f"{count} outliers: 450, 451" in clustering_text(noisy)
     write_report(noisy, tmp_path / "page.html", resamples=0)
-    assert f"circled on the map: {count}." in (tmp_path / "page.html").read_text()
+    assert f"finds {count} outliers, circled" in (tmp_path / "page.html").read_text()
 
 
 @pytest.mark.parametrize("dims", [1, 2, 20])

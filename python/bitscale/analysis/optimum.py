@@ -80,9 +80,12 @@ def merged_optimum(
     if labels.max() == found.labels.max():
         proven = found.proven and np.array_equal(labels, found.labels)
         return found._replace(partitions=labels[None], proven=proven)
+    gain = found.bound.one_group_bits - found.bits[0]
+    saving = f", saving {gain:,.0f} bits" * bool(gain > 0)
     note = (
-        f"The fewest bits come with {counted(found.labels.max() + 1, 'Gaussian component')}. Tests "
-        f"for valleys and overlap, and not the bits, made {counted(labels.max() + 1, 'group')}."
+        f"The bits chose {counted(found.labels.max() + 1, 'Gaussian component')}{saving}, and tests "
+        f"for valleys and overlap made {counted(labels.max() + 1, 'group')}. The score counts each "
+        "group as one Gaussian."
     )
     return found._replace(partitions=labels[None], proven=False, notes=(note,))
 

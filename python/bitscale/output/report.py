@@ -198,9 +198,9 @@ def _doubtful(result: Clustering) -> Section | None:
     outliers = frame[frame.outlier]
     between = frame[(frame.membership < _SURE) & ~frame.outlier].sort_values("membership")
     blocks: list[Any] = [
-        f"Outliers, which fit no group and are circled on the map: {len(outliers):,}. Other items "
-        f"whose membership of their own group is below {_SURE}: {len(between):,}. A membership is "
-        "a probability under the fitted mixture."
+        f"The fitted mixture finds {counted(len(outliers), 'outlier')}, circled on the map, which "
+        f"no group explains. It gives {counted(len(between), 'other item')} a membership, the "
+        f"probability of the item's own group, below {_SURE}."
     ]
     for rows, caption in ((outliers, "The outliers."), (between, "The least certain first.")):
         if len(rows):
