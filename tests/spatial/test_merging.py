@@ -123,7 +123,9 @@ def test_one_flexible_cloud_describes_a_single_peak(cloud):
     ],
 )
 def test_the_cloud_settles_what_valleys_leave_in_doubt(kurtosis, dips, lead, groups):
-    joins = Joins(np.array([[0, 1]]), np.full((1, 2), kurtosis), np.array([1.7]), np.array([dips]))
+    joins = Joins(
+        np.array([[0, 1]]), np.full((1, 2), kurtosis), np.array([1.7]), np.ones(1), np.array([dips])
+    )
     parts = np.arange(400) % 2
     assert groups_of(joins, parts, np.zeros((400, 1)), lambda *_: lead).max() + 1 == groups
 
@@ -141,6 +143,12 @@ def test_wide_groups_beside_a_tight_one_need_no_valley():
     )
     points += np.array([[0] * 5, [6, 5, 0, 0, 0], [0, 0, 5, 5, -5]])[truth]
     assert adjusted_rand_score(truth, clustered(points).labels) > 0.8
+
+
+def test_a_hollow_sphere_round_a_core_is_two_groups():
+    points, truth = np.random.default_rng(0).normal(size=(800, 3)), np.arange(800) % 2
+    points[1::2] *= 20 / np.linalg.norm(points[1::2], axis=1, keepdims=True)
+    assert adjusted_rand_score(truth, clustered(points).labels) == 1
 
 
 def test_a_hundred_blobs_that_nearly_touch():

@@ -51,8 +51,9 @@ fn overlapping<'py>(
     Ok(found.into_pyarray(py))
 }
 
-/// The two components of a join, the L-kurtosis of each, their separation, and if it dips.
-type Join = ([usize; 2], [f64; 2], f64, bool);
+/// The two components of a join, the L-kurtosis of each, their separation and
+/// unlikeness, and whether it dips.
+type Join = ([usize; 2], [f64; 2], f64, f64, bool);
 
 /// The joins between components that no certain valley separates.
 #[pyfunction]
@@ -60,7 +61,10 @@ fn joins(lattice: Lattice<'_>, labels: Numbers<'_>, threads: usize) -> PyResult<
     let (py, cloud, labels) =
         (labels.py(), lattice.cloud()?, labels::renumbered(labels.as_slice()?));
     let joins = native(py, threads, |workers| merging::joins(&cloud, &labels, workers))?;
-    Ok(joins.iter().map(|join| (join.ends, join.kurtosis, join.separation, join.dips)).collect())
+    Ok(joins
+        .iter()
+        .map(|join| (join.ends, join.kurtosis, join.separation, join.unlikeness, join.dips))
+        .collect())
 }
 
 /// The axes on which components differ, and all their means and lower triangular covariances.

@@ -21,8 +21,8 @@ FEW = 5
 """A component with fewer points needs a valley to be a group."""
 _NESTED = 1.0
 """Components at less than this separation are one group's core and halo."""
-_BELL = 0.07
-"""An L-kurtosis just over halfway from that of an even spread to a Gaussian's."""
+_BELL, _ALIKE = 0.07, 0.02
+"""The L-kurtosis that parts a Gaussian from an even spread, and what like shapes add."""
 _LEAD_BITS, _LEAD_A_POINT = 5.0, 0.05
 """The lead over the flexible cloud that makes overlapping components groups. No real cloud is
 exactly of its form, so the lead that is needed grows with the points."""
@@ -72,8 +72,8 @@ def _are_bells(joins: Joins, inside: NDArray[np.bool_], counts: Integers) -> boo
     """Whether the ends of some joins are clearly bell-shaped, and not flat tiles."""
     ends = joins.ends[inside]
     chance = 0.45 / math.sqrt(counts[np.unique(ends)].sum())
-    # Tiles are under 1.9 apart but for chance, so a wider separation counts for a little.
-    kurtoses = joins.kurtoses[inside] + (joins.separations[inside, None] - 1.9).clip(0, 0.2) / 10
+    # The tiles of a curve or a skewed cloud turn or widen, so likeness counts for a little.
+    kurtoses = joins.kurtoses[inside] + _ALIKE * (joins.unlikenesses[inside, None] < 0.25)
     return bool(np.average(kurtoses, weights=counts[ends]) - chance > _BELL)
 
 

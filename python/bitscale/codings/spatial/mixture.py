@@ -37,12 +37,14 @@ class Joins(NamedTuple):
         ends: The two components of each join, of shape (joins, 2).
         kurtoses: The L-kurtosis of each end, on the line between the two.
         separations: The distance between their centres, in summed standard deviations.
+        unlikenesses: How far their covariances differ, from 0.
         dips: Whether the valley between them is significant.
     """
 
     ends: Integers
     kurtoses: Floats
     separations: Floats
+    unlikenesses: Floats
     dips: NDArray[np.bool_]
 
 
@@ -126,8 +128,8 @@ class Mixture:
         """The valley test, on components that are numbered in order of appearance."""
         made = _core.spatial.joins(self._native, _numbers(components), runtime.threads())
         table = np.array([(*ends, *kurtoses, *rest) for ends, kurtoses, *rest in made])
-        ends, kurtoses, rest = np.split(table.reshape(-1, 6), [2, 4], axis=1)
-        return Joins(ends.astype(np.int64), kurtoses, rest[:, 0], rest[:, 1] > 0)
+        ends, kurtoses, rest = np.split(table.reshape(-1, 7), [2, 4], axis=1)
+        return Joins(ends.astype(np.int64), kurtoses, rest[:, 0], rest[:, 1], rest[:, 2] > 0)
 
     def gaussians(self, components: Integers) -> tuple[Floats, Floats]:
         """The mean and the covariance of each component, in order of appearance."""

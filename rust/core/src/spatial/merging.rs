@@ -31,6 +31,8 @@ pub struct Join {
     pub ends: [usize; 2],
     /// The distance between their centres, in summed standard deviations.
     pub separation: f64,
+    /// How far their covariances differ, from 0.
+    pub unlikeness: f64,
     /// The L-kurtosis of each, on the line between them.
     pub kurtosis: [f64; 2],
     /// Whether the valley between them is significant.
@@ -51,7 +53,10 @@ pub fn joins(cloud: &Cloud, labels: &[u32], workers: &Workers) -> Result<Vec<Joi
         Ok(touches.then(|| {
             let saddle = pair.saddle(cloud, &axes, ends.map(|at| &items[at][..]));
             let (separation, kurtosis) = (pair.separation(), saddle.kurtosis);
-            (Join { ends, separation, kurtosis, dips: false }, saddle)
+            (
+                Join { ends, separation, unlikeness: pair.unlikeness(), kurtosis, dips: false },
+                saddle,
+            )
         }))
     })?;
     let mut touching: Vec<(Join, Saddle)> = tested.into_iter().flatten().collect();

@@ -74,15 +74,18 @@ impl<'a> Pair<'a> {
         a.max(b) / a.min(b)
     }
 
-    /// Whether they are too far apart, for two so alike and round, to be pieces of one thing.
-    fn plainly_apart(&self, continuation: f64) -> bool {
+    /// How far their covariances differ: that part of Bhattacharyya's distance, scaled to three axes.
+    pub fn unlikeness(&self) -> f64 {
         let [a, b] = self.sides;
         let mean = a.covariance.iter().zip(&b.covariance).map(|(a, b)| (a + b) / 2.).collect();
-        // Twice the part of Bhattacharyya's distance that is due to their shapes.
-        let unlike = Cholesky::new(a.mean.len(), mean).ln_det() - a.ln_volume() - b.ln_volume();
-        let discount = pow(self.imbalance(), 1. / a.count.min(b.count));
-        self.separation() / discount
-            > PLAIN + continuation + 6. * unlike / a.mean.len().max(3) as f64
+        let twice = Cholesky::new(a.mean.len(), mean).ln_det() - a.ln_volume() - b.ln_volume();
+        6. * twice / a.mean.len().max(3) as f64
+    }
+
+    /// Whether they are too far apart, for two so alike and round, to be pieces of one thing.
+    fn plainly_apart(&self, continuation: f64) -> bool {
+        let discount = pow(self.imbalance(), 1. / self.sides[0].count.min(self.sides[1].count));
+        self.separation() / discount > PLAIN + continuation + self.unlikeness()
     }
 
     /// From 0 to 1, how far both are wider towards each other than across, as two stretches of a
