@@ -193,6 +193,16 @@ def test_a_score_does_not_depend_on_what_ran_before():
         assert len({bs.score(data, truth, "spatial").total_bits for data in (used, fresh)}) == 1
 
 
+@pytest.mark.parametrize("kind", ["points", "distance"])
+def test_a_score_does_not_depend_on_the_names(kind):
+    points, truth = make_moons(300, noise=0.05, random_state=0)
+    values, totals = points if kind == "points" else pdist(points), set()
+    for seed in range(6):
+        names = np.random.default_rng(seed).permutation(300).astype(str).tolist()
+        totals.add(bs.score(bs.load(values, kind, items=names), truth, "spatial").total_bits)
+    assert len(totals) == 1
+
+
 @pytest.mark.parametrize("name", ["stirling", "uniform", "pitman-yor", "entropy-process"])
 def test_takes_any_partition_code(name):
     points, truth = blobs(90)

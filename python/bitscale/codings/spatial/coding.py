@@ -88,7 +88,9 @@ class MapObjective(Objective):
     def __init__(self, data: Data, code: PartitionCode, always_merges: bool) -> None:
         self.always_merges = always_merges
         self._layout = layout = Layout(data)
-        self._copies = copies = Copies(data.order, data.copies())
+        # Samples follow the items' values, so that their names have no say in the map.
+        order = data.order[np.argsort(data.fingerprints()[data.order], kind="stable")]
+        self._copies = copies = Copies(order, data.copies())
         n_pairs = n_from_pairs(data.raw_bits)
         exact = data.n_items <= EXACT_ITEMS
         chosen = best_map(layout, copies.distinct, n_pairs, 0 if exact else _LEAST_SHARE)
@@ -102,8 +104,8 @@ class MapObjective(Objective):
         if exact:
             self.ordering_bits = exact_bits(data.ordering, lattice.all_predicted(copies.rows))
         else:
-            sample = PairSample(data.n_items, _ESTIMATE_PAIRS, layout.among(data.order))
-            rows = copies.rows[data.order]
+            sample = PairSample(data.n_items, _ESTIMATE_PAIRS, layout.among(order))
+            rows = copies.rows[order]
             predicted = lattice.predicted(rows[sample.first], rows[sample.second])
             self.ordering_bits, self.standard_error = sample.estimate(predicted, n_pairs)
         self.dimension = len(lattice.steps)

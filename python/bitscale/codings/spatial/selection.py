@@ -26,7 +26,9 @@ class Candidate:
 
     def __init__(self, rounding: Rounding, choice: Resolution) -> None:
         self.rounding, self.choice = rounding, choice
-        self.rows = sampled(len(rounding.map.coordinates), _TRIAL_ITEMS)
+        # A search of all the items need not be made again, which is worth a larger trial.
+        n = len(rounding.map.coordinates)
+        self.rows = sampled(n, n if n <= 2 * _TRIAL_ITEMS else _TRIAL_ITEMS)
 
     @cached_property
     def trial(self) -> Mixture:
