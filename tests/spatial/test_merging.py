@@ -215,7 +215,7 @@ def test_a_missing_feature_is_integrated_out():
     shares = found.memberships[:300][:, found.labels[300:303]]
     assert "message" not in vars(found.data)
     assert np.abs(shares[truth[:300] < 2] - [0.5, 0.5, 0]).mean() < 0.03
-    assert shares[truth[:300] == 2, 2] == pytest.approx(1)
+    assert shares[truth[:300] == 2, 2] == pytest.approx(1, abs=0.01)
     assert (found.n_clusters, np.flatnonzero(found.outliers).tolist()) == (4, [2999])
 
 

@@ -96,7 +96,10 @@ fn crowd(
         if size >= (each * count).min(items.len()).min(SAMPLES[1]) {
             let cut = search.priced(tree.cut(count.min(MAX_COMPONENTS)), Among::All)?;
             let mix = search.polished(cut, Among::All, 3)?;
-            return Ok(Some((mix, search.extended(known)?)));
+            // A sample that is large enough to show the groups may be too small to pay for them.
+            let larger = cloud.take(&thinned(&items, (4 * size).min(SAMPLES[1])));
+            let search = Search::new(&larger, workers);
+            return Ok(Some((search.extended(&mix.fit)?, search.extended(known)?)));
         }
     }
     Ok(None)
