@@ -191,6 +191,7 @@ def test_outliers_reach_the_table_the_terminal_and_the_report(noisy, tmp_path):
     assert np.array_equal(frame.outlier, noisy.outliers)
     own = noisy.memberships[np.arange(len(frame)), noisy.labels]
     assert frame.membership.to_numpy() == pytest.approx(own, abs=1e-4)
+    assert noisy.to_dict()["outliers"] == list(range(450, len(frame)))
     assert f"{count} outliers: 450, 451" in clustering_text(noisy)
     write_report(noisy, tmp_path / "page.html", resamples=0)
     assert f"finds {count} outliers, circled" in (tmp_path / "page.html").read_text()

@@ -298,7 +298,9 @@ class Clustering:
         plain = {"format": FORMAT, "items": list(self.data.items), "labels": self.labels.tolist()}
         plain |= {name: getattr(self, name) for name in names}
         best = None if self.best is self else self.best.to_dict()
+        apart = None if self.outliers is None else self._named(np.flatnonzero(self.outliers))
         return plain | {
+            "outliers": apart,
             "score": self.score.to_dict(),
             "decision": self.decision.to_dict(),
             "best": best,
