@@ -83,9 +83,9 @@ def merged_optimum(
     gain = found.bound.one_group_bits - found.bits[0]
     saving = f", saving {gain:,.0f} bits" * bool(gain > 0)
     note = (
-        f"The bits chose {counted(found.labels.max() + 1, 'Gaussian component')}{saving}, and tests "
-        f"for valleys and overlap made {counted(labels.max() + 1, 'group')}. The score counts each "
-        "group as one Gaussian."
+        f"The bits chose {counted(found.labels.max() + 1, 'Gaussian component')}{saving}, and "
+        f"tests for valleys and overlap made {counted(labels.max() + 1, 'group')}. The score "
+        "counts each group as one Gaussian."
     )
     return found._replace(partitions=labels[None], proven=False, notes=(note,))
 

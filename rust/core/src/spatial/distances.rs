@@ -25,7 +25,8 @@ pub fn squared_distances(
     let piece = ((1 << 20) / steps.len().max(1)).max(1);
     let pieces = workers.map(first.chunks(piece).zip(second.chunks(piece)), |(first, second)| {
         let mut squares = vec![0.; first.len()];
-        dispatch!(simd::level(), _ => for ((square, &a), &b) in squares.iter_mut().zip(first).zip(second) {
+        let pairs = squares.iter_mut().zip(first).zip(second);
+        dispatch!(simd::level(), _ => for ((square, &a), &b) in pairs {
             *square = weighted_square(rows[a as usize], rows[b as usize], steps);
         });
         Ok(squares)

@@ -1,4 +1,4 @@
-//! Joining components from the highest saddle down, as ToMATo does (Chazal et al., 2013).
+//! Joining components from the highest saddle down, as ToMATo does.
 
 use libm::{exp, log};
 
@@ -101,8 +101,8 @@ impl Set {
         Self { points, ln_level: sum / points }
     }
 
-    /// The evidence that the `saddle` is thinner than the set as a whole. By this a background, or a
-    /// handful of points, does not join two groups to each other.
+    /// The evidence that the `saddle` is thinner than the set as a whole. By this a background, or
+    /// a handful of points, does not join two groups to each other.
     fn prominence(self, saddle: &Saddle) -> f64 {
         let count = saddle.count + 0.5;
         let length = count * exp((self.ln_level - saddle.ln_height - TOLERANCE).min(50.));

@@ -1,8 +1,8 @@
 //! The valley test: whether the density between two components dips by more than chance.
 //!
 //! Their points are projected on Fisher's direction. Each window between the two centres is
-//! compared with each centre by a Poisson log likelihood ratio. The evidence is the geometric mean of
-//! the two, and at most twice the weaker, so that a slope alone is no valley.
+//! compared with each centre by a Poisson log likelihood ratio. The evidence is the geometric mean
+//! of the two, and at most twice the weaker, so that a slope alone is no valley.
 
 use libm::{exp2, log, pow};
 
@@ -74,7 +74,7 @@ impl<'a> Pair<'a> {
         a.max(b) / a.min(b)
     }
 
-    /// How far their covariances differ: that part of Bhattacharyya's distance, scaled to three axes.
+    /// How far their covariances differ: that part of Bhattacharyya's distance, for three axes.
     pub fn unlikeness(&self) -> f64 {
         let [a, b] = self.sides;
         let mean = a.covariance.iter().zip(&b.covariance).map(|(a, b)| (a + b) / 2.).collect();

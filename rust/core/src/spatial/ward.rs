@@ -66,7 +66,7 @@ impl Tree {
         Ok(Some(Self(merges)))
     }
 
-    /// The number of groups, of at least `fewest`, below which merges leap in cost, if there is one.
+    /// The number of groups, of at least `fewest`, below which merges leap in cost, if any.
     ///
     /// In a continuum of any dimension, the cost changes by under 2.5 times across the window.
     /// Costs below the `floor` are those of rounding.
