@@ -23,14 +23,15 @@ pub fn squared_distances(
     let fits = named && first.len() == second.len() && steps.len() == points.ncols();
     require(fits, "There must be two rows for each pair, and a step for each column.")?;
     let piece = ((1 << 20) / steps.len().max(1)).max(1);
-    let pieces = workers.map(first.chunks(piece).zip(second.chunks(piece)), |(first, second)| {
-        let mut squares = vec![0.; first.len()];
-        let pairs = squares.iter_mut().zip(first).zip(second);
-        dispatch!(simd::level(), _ => for ((square, &a), &b) in pairs {
-            *square = weighted_square(rows[a as usize], rows[b as usize], steps);
-        });
-        Ok(squares)
-    })?;
+    let pieces =
+        workers.map(first.chunks(piece).zip(second.chunks(piece)), |(first, second)| {
+            let mut squares = vec![0.; first.len()];
+            let pairs = squares.iter_mut().zip(first).zip(second);
+            dispatch!(simd::level(), _ => for ((square, &a), &b) in pairs {
+                *square = weighted_square(rows[a as usize], rows[b as usize], steps);
+            });
+            Ok(squares)
+        })?;
     Ok(pieces.concat())
 }
 
