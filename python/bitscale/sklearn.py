@@ -131,9 +131,11 @@ class MDLClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _described(self, rows: Floats) -> tuple[Floats, Floats]:
         """The new and the fitted samples, in terms in which the map is linear, or nearly."""
         data, fitted = self.clustering_.data, self._rows
-        if isinstance(data, PointData):
-            new = data.metric.embedded(self._as_features(rows), gaps=True)
-            if new is not None and data.points is not None:
+        if isinstance(data, PointData) and data.points is not None:
+            features = self._as_features(rows)
+            # Euclidean features keep their NaN, which the model integrates out.
+            new = features if data.metric.name == "euclidean" else data.metric.embedded(features)
+            if new is not None:
                 return new, data.points
         new = self._distances(rows, self._landmarks)
         known = self._distances(fitted, self._landmarks) if isinstance(data, PointData) else fitted

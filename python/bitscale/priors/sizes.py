@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bitscale import _core, runtime
-from bitscale.arrays import Floats, native_labels
+from bitscale.arrays import Floats, native_floats, native_labels
 from bitscale.data import as_labels
-from bitscale.plugins import SizeForm
+from bitscale.plugins import PartitionCode, SizeForm
 from bitscale.priors.parameters import group_sizes
 
 
@@ -40,6 +40,14 @@ class SizeCode:
             bits += np.append(by_size[m + 1] - by_size[m], by_size[1])
         weights = np.exp2(bits.min() - bits)
         return weights / weights.sum()
+
+
+def tables_of(code: PartitionCode, n: int) -> SizeForm | None:
+    """The size form of a partition code as the core reads it, if it has one."""
+    if not hasattr(code, "size_form"):
+        return None
+    by_count, by_size = code.size_form(n)
+    return SizeForm(native_floats(by_count), None if by_size is None else native_floats(by_size))
 
 
 @functools.lru_cache(maxsize=16)

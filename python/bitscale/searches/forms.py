@@ -4,23 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from bitscale.arrays import Floats, native_floats
+from bitscale.arrays import Floats
 from bitscale.data import PairSums
-from bitscale.plugins import Budget, PartitionCode, RankForm, SizeForm
+from bitscale.plugins import Budget, RankForm, SizeForm
 from bitscale.plugins.faults import checked_bits
+from bitscale.priors.sizes import tables_of
 
 
 def size_form(form: RankForm | None, n: int) -> SizeForm | None:
     """The tables of the form's partition code, if there is a form and its code has them."""
     return None if form is None else tables_of(form.partition_code, n)
-
-
-def tables_of(code: PartitionCode, n: int) -> SizeForm | None:
-    """The size form of a partition code as the core reads it, if it has one."""
-    if not hasattr(code, "size_form"):
-        return None
-    by_count, by_size = code.size_form(n)
-    return SizeForm(native_floats(by_count), None if by_size is None else native_floats(by_size))
 
 
 def rules(sizes: SizeForm | None, n: int, budget: Budget) -> tuple[Floats, Floats | None, int, int]:

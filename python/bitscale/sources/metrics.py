@@ -69,14 +69,9 @@ class Metric:
             real_number(f"Tversky's {option}", value, 0, from_low=True)
         return cls(name, options)
 
-    def embedded(self, rows: Floats, gaps: bool = False) -> Floats | None:
-        """Points whose Euclidean distances are in this metric's order, if there are any.
-
-        With `gaps`, Euclidean rows may keep their NaN.
-        """
-        if self.options or self.name not in ("euclidean", *_ANGULAR):
-            return None
-        if not (gaps and self.name == "euclidean") and np.isnan(rows).any():
+    def embedded(self, rows: Floats) -> Floats | None:
+        """Points whose Euclidean distances are in this metric's order, if there are any."""
+        if self.options or self.name not in ("euclidean", *_ANGULAR) or np.isnan(rows).any():
             return None
         if self.name == "euclidean":
             return rows

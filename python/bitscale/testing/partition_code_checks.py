@@ -10,7 +10,7 @@ import numpy as np
 
 from bitscale.errors import UnsuitableError
 from bitscale.plugins import PartitionCode
-from bitscale.searches.forms import tables_of
+from bitscale.priors.sizes import tables_of
 from bitscale.testing import cases
 from bitscale.testing.outcomes import Broken, Steps, log2_sum, require_kraft, require_same
 

@@ -13,7 +13,6 @@ from bitscale.arrays import (
     Floats,
     Integers,
     Labels,
-    native_floats,
     native_labels,
     read_only,
     renumbered,
@@ -21,6 +20,7 @@ from bitscale.arrays import (
 from bitscale.codings.spatial.maps import sampled
 from bitscale.plugins import Budget, PartitionCode
 from bitscale.priors import CRP
+from bitscale.priors.sizes import tables_of
 
 PRIOR = CRP(1 / math.e)
 CELL = 1 / 12
@@ -71,11 +71,8 @@ class Mixture:
         code: PartitionCode = PRIOR,
     ) -> None:
         n = len(points)
-        by_count, by_size = getattr(code, "size_form", PRIOR.size_form)(n)
-        tables = (
-            native_floats(by_count),
-            native_floats(np.zeros(n + 1) if by_size is None else by_size),
-        )
+        by_count, by_size = tables_of(code, n) or PRIOR.size_form(n)
+        tables = by_count, np.zeros(n + 1) if by_size is None else by_size
         self.points, self.code = points, code
         self._native, self._views = (points, blur, scales, *tables), views
         self._finished: Integers | None = None

@@ -65,7 +65,8 @@ pub fn components(cloud: &Cloud, views: &[f64], workers: &Workers) -> Result<(Ve
 /// Charging each point for its label makes groups that overlap look like one.
 pub fn overlapping(cloud: &Cloud, labels: &[u32], workers: &Workers) -> Result<Vec<u32>> {
     require(labels.len() == cloud.items(), "There must be one label a point.")?;
-    let (mut labels, sets) = (renumbered(labels), members(&renumbered(labels)));
+    let mut labels = renumbered(labels);
+    let sets = members(&labels);
     let parts = workers.map(&sets, |items| {
         let share = 8 * SAMPLES[0] * items.len() / cloud.items();
         let sample = cloud.take(&thinned(items, share.max(SPLIT_SAMPLE)));
