@@ -1,6 +1,7 @@
 """One small plugin of each kind. Each hook at the end returns {name: factory}."""
 
 import difflib
+import itertools
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -149,6 +150,37 @@ class Exemplars:
         return np.array(found), False  # bitscale prices the candidates, and keeps the best.
 
 
+class Core:
+    """A core and a periphery: pairs inside the core are closest, and pairs outside it farthest.
+
+    A structure says of each item whether it is in the core, at one bit an item.
+    """
+
+    max_items = 300
+
+    def levels(self, inside, n):
+        first, second = np.triu_indices(n, 1)
+        return 2 - inside[first] - inside[second]
+
+    def bits(self, inside, n):
+        return n
+
+    def structures(self, n):
+        return map(np.array, itertools.product((0, 1), repeat=n))
+
+    def search(self, code, rng, budget):
+        n, ranks = code.n_items, code.data.ordering.square()
+        farness = np.nansum(ranks - np.nanmean(ranks), axis=1)
+        cores = (farness <= np.quantile(farness, np.linspace(0, 1, 30))[:, None]).astype(int)
+        return cores[code.bits([self.levels(inside, n) for inside in cores]).argmin()]
+
+    def parts(self, inside, code):
+        return {"core": code.names(np.flatnonzero(inside)), "labels": code.in_input_order(inside)}
+
+    def summary(self, inside):
+        return f"{inside.sum()} in the core"
+
+
 @bs.hookimpl
 def bitscale_sources():
     return {"spelling": Spelling}
@@ -177,3 +209,8 @@ def bitscale_codings():
 @bs.hookimpl
 def bitscale_searches():
     return {"exemplars": Exemplars}
+
+
+@bs.hookimpl
+def bitscale_forms():
+    return {"core": Core}

@@ -23,8 +23,12 @@ from bitscale.plugins import hookimpl
 from bitscale.sources import load
 
 if TYPE_CHECKING:
-    from bitscale.analysis.raters import compare_conditions, rater_agreement
+    from bitscale.analysis.additive import additive_clustering
+    from bitscale.analysis.conditions import compare_conditions
+    from bitscale.analysis.raters import rater_agreement
     from bitscale.analysis.resampling import stability
+    from bitscale.analysis.sorts import describe_sorts
+    from bitscale.analysis.structures import structure
     from bitscale.rational import RationalModel, category_utility
     from bitscale.studies import run
 
@@ -36,11 +40,13 @@ __all__ = [
     "RationalModel",
     "Score",
     "__version__",
+    "additive_clustering",
     "agreement",
     "category_utility",
     "cluster",
     "compare",
     "compare_conditions",
+    "describe_sorts",
     "hookimpl",
     "load",
     "plugins",
@@ -49,16 +55,20 @@ __all__ = [
     "run",
     "score",
     "stability",
+    "structure",
 ]
 
 # What is slow to import waits until it is used.
 _HOMES = {
     "RationalModel": "rational",
+    "additive_clustering": "analysis.additive",
     "category_utility": "rational",
-    "compare_conditions": "analysis.raters",
+    "compare_conditions": "analysis.conditions",
+    "describe_sorts": "analysis.sorts",
     "rater_agreement": "analysis.raters",
     "run": "studies",
     "stability": "analysis.resampling",
+    "structure": "analysis.structures",
 }
 _SUBMODULES = ("plots", "sklearn", "testing")
 

@@ -35,6 +35,7 @@ class Format(NamedTuple):
 _TABBED = (".tsv", ".tab")
 TABLE = Format("CSV text", (".csv", *_TABBED, ".txt"))
 PAGE = Format("an HTML page", (".html", ".htm"))
+NEWICK = Format("a Newick tree", (".nwk", ".txt"))
 
 _KNOWN_ENDINGS = frozenset(
     (

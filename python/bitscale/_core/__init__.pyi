@@ -1,4 +1,5 @@
 from . import codes as codes
+from . import forms as forms
 from . import network as network
 from . import ordering as ordering
 from . import priors as priors
@@ -7,6 +8,7 @@ from . import search as search
 from . import sorts as sorts
 from . import spatial as spatial
 from . import structure as structure
+from . import ward as ward
 
 __version__: str
 

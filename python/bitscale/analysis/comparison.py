@@ -7,14 +7,16 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from bitscale import runtime
 from bitscale.analysis.agreement import agreement
-from bitscale.analysis.binding import require_data
+from bitscale.analysis.binding import bind, require_data
 from bitscale.analysis.clustering import cluster
 from bitscale.analysis.scoring import Score, score
-from bitscale.arrays import Labels, renumbered
+from bitscale.arrays import Floats, Labels, renumbered
 from bitscale.data import Data, as_labels
-from bitscale.errors import BitscaleError, PluginError, TooLargeError, UnsuitableError
+from bitscale.errors import BitscaleError, PluginError, TooLargeError, UnsuitableError, whole_number
 from bitscale.plugins import Spec, create, describe, expand
 
 if TYPE_CHECKING:
@@ -44,6 +46,8 @@ def compare(
     seed: int = 0,
     threads: int | None = None,
     time_limit: float | None = None,
+    *,
+    resamples: int = 500,
 ) -> pd.DataFrame:
     """Runs each search under each coding, and scores your own `partitions` beside them.
 
@@ -55,6 +59,12 @@ def compare(
         in `search`. After the columns of a study's results come `adjusted_rand`, the agreement
         with the shortest row. `attrs["labels"]` holds each row's labels.
 
+        With `partitions`, `bits_more` is a row's total less that of your first partition under the
+        same coding. If the data keeps three or more raters apart, `bits_more_low` and
+        `bits_more_high` are its 95% percentile interval over so many bootstrap `resamples` of the
+        raters; 0 leaves them out. A search's own partition is flattered, since it was chosen on
+        these raters.
+
     >>> import bitscale as bs
     >>> table = compare(bs.load("ekman"), ["simplicity", "rank"], "exact")
     >>> table.total_bits.round().tolist()
@@ -62,7 +72,7 @@ def compare(
     """
     import pandas as pd
 
-    data = require_data(data)
+    data, resamples = require_data(data), whole_number("resamples", resamples, 0, 1_000_000)
     codings, searches = expand(codings), expand(searches)
     own = {name: as_labels(labels, data.items) for name, labels in _named(partitions)}
     for name, partition in own.items():
@@ -93,7 +103,33 @@ def compare(
         for labels in found
     ]
     table.attrs["labels"] = [None if labels is None else tuple(labels.tolist()) for labels in found]
+    for at, coding in enumerate(codings if own else ()):
+        mine = list(range(len(jobs) + at * len(own), len(jobs) + (at + 1) * len(own)))
+        mine += range(at * len(searches), (at + 1) * len(searches))
+        if found[mine[0]] is None:
+            continue
+        mine = [row for row in mine if found[row] is not None]
+        table.loc[mine, "bits_more"] = table.total_bits[mine] - table.total_bits[mine[0]]
+        if resamples and len(data.raters) >= 3 and len(mine) > 1:
+            with runtime.using(threads):
+                batch = np.array([found[row] for row in mine])
+                ends = _interval(data, _chosen(data, coding, seed), batch, resamples, seed)
+            table.loc[mine, ["bits_more_low", "bits_more_high"]] = ends
     return table
+
+
+def _interval(data: Data, coding: Spec, batch: Labels, resamples: int, seed: int) -> Floats:
+    """For each partition, the ends of a bootstrap interval of its bits less those of the first."""
+    count, found = len(data.raters), []
+    with runtime.task("Resampling", resamples) as advance, runtime.watched_by(None):
+        for chosen in runtime.generator(seed).integers(count, size=(resamples, count)):
+            found.append(bind(data.take_raters(chosen), coding).bits(batch))
+            advance(1)
+    return np.quantile([bits - bits[0] for bits in found], [0.025, 0.975], axis=0).T
+
+
+def _chosen(data: Data, coding: Spec, seed: int) -> Spec:
+    return cluster(data, seed=seed).coding_spec if coding == "auto" else coding
 
 
 def attempt(
@@ -123,8 +159,7 @@ def attempt(
             labels, scored, row["optimal"] = result.labels, result.score, result.optimal
             row |= {"p_value": result.p_value, "notes": result.notes}
         else:
-            chosen = cluster(data, seed=seed).coding_spec if coding == "auto" else coding
-            labels, scored = renumbered(labels), score(data, labels, chosen)
+            labels, scored = renumbered(labels), score(data, labels, _chosen(data, coding, seed))
         row |= _bits(scored) | {"n_clusters": int(labels.max()) + 1}
         if coding == "auto":
             row["coding"] = f"auto: {scored.coding}"

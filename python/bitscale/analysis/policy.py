@@ -27,6 +27,9 @@ from bitscale.arrays import Integers, in_safe_range, members, renumbered
 from bitscale.data import Data
 from bitscale.errors import BitscaleError, TooLargeError, UnsuitableError, listing
 from bitscale.plugins import Budget, Spec, describe
+from bitscale.searches.trees import Leaves
+from bitscale.searches.ward import ward_linkage
+from bitscale.words import counted
 
 MARGIN_BITS = 50
 """The lead needed over a coding that weighs one group. Among few items a map barely pays for
@@ -38,6 +41,9 @@ _AS_FLAWLESS = 0.02
 _SMALL_GROUPS, _MOST_LINKED = 8, 3000
 """Flawless groups are sought among so many closest pairs an item, or all pairs of so many items."""
 _LEAP = 5
+_NESTED, _FEW = 0.9, 4
+"""A refitted mixture must keep this share of the items within the default's groups, and have no
+group so many times smaller than a cut of the tree has."""
 FEW_POINTS = 30
 """Up to here a map barely pays for itself, so the published coding's groups are looked at too."""
 
@@ -66,6 +72,8 @@ class Decision:
         rejected: The coding's optimum, if it has groups and the default turned them down.
         components: The model's components from which the groups were made, if any.
         cut_short: Whether the search met a limit, which one of the notes names.
+        whole: The default's own answer, if this one was made from it with another number of groups.
+        refitted: Whether it was made by fitting a mixture anew, and not by cutting the tree.
     """
 
     labels: Integers
@@ -79,6 +87,8 @@ class Decision:
     rejected: Decision | None = None
     components: Integers | None = None
     cut_short: bool = False
+    whole: Decision | None = None
+    refitted: bool = False
 
     @classmethod
     def of(cls, found: Optimum, coding: Spec, **more: Any) -> Decision:
@@ -116,6 +126,9 @@ def decide(
     if not (isinstance(coding, str) and coding == "auto"):
         solve = merged_optimum if bind(data, coding).objective.always_merges else optimum
         decision = Decision.of(solve(data, coding, search, rng, budget), coding)
+    elif _is_bounded(budget, data.n_items) and search in ("auto", "local"):
+        free = decide(data, coding, search, rng, Budget(budget.deadline), known=known)
+        decision = _with_count(data, free, rng, budget)
     elif budget.min_groups > 1 or (copies := data.copies()) is None:
         decision = split_disconnected(data, _default(data, search, rng, budget, known), budget)
         decision = _place_strays(data, decision, budget)
@@ -137,6 +150,33 @@ def decide(
             decision, optimal=decision.optimal and coding != "auto", notes=(*decision.notes, note)
         )
     return decision
+
+
+def _is_bounded(budget: Budget, n: int) -> bool:
+    return budget.min_groups > 1 or 1 < budget.max_groups < n
+
+
+def _with_count(data: Data, whole: Decision, rng: np.random.Generator, budget: Budget) -> Decision:
+    """The default's answer with an allowed number of groups: a cut of its tree, or a new mixture.
+
+    A coding's own optimum for a number that it would not choose spends the rest on single items.
+    """
+    own = int(whole.labels.max()) + 1
+    count = int(np.clip(own, budget.min_groups, budget.max_groups))
+    if count == own:
+        return whole
+    cut = Leaves.of(ward_linkage(data, whole.labels)).cut(count)
+    found = f"The default finds {counted(own, 'group')}"
+    decision = Decision(cut, whole.coding, "asked", compared=whole.compared, whole=whole)
+    if count > own and whole.components is not None:
+        exactly = replace(budget, min_groups=count, max_groups=count)
+        fit = optimum(data, whole.coding, "local", rng, exactly).labels
+        nested = sum(np.bincount(whole.labels[group]).max() for group in members(fit))
+        if nested >= _NESTED * len(fit) and _FEW * np.bincount(fit).min() >= np.bincount(cut).min():
+            note = f"{found}; these are the components of a mixture of {count:,}."
+            return replace(decision, labels=fit, refitted=True, notes=(note,))
+    note = f"{found}; these are a cut of its tree."
+    return replace(decision, components=whole.components, notes=(note,))
 
 
 def one_of_each(data: Data, copies: Integers) -> Integers:

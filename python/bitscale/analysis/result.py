@@ -17,6 +17,7 @@ from bitscale.analysis.evidence import Evidence, cuts_a_continuum, evidence_of, 
 from bitscale.analysis.optimum import optimum
 from bitscale.analysis.policy import FEW_POINTS, Decision, decide
 from bitscale.analysis.scoring import Score, score_bound
+from bitscale.analysis.tree import Tree
 from bitscale.arrays import Floats, Integers, members, read_only
 from bitscale.data import Data
 from bitscale.errors import BitscaleError, listing, whole_number
@@ -120,24 +121,29 @@ class Clustering:
         return self.data.name_groups(self.labels)
 
     @cached_property
-    def subgroups(self) -> list[list[list[Any]]]:
-        """For each group, the groups that the default finds inside it: just itself if none.
+    def tree(self) -> Tree:
+        """Ward's tree through these groups, with the splits that pay. It is built when first read.
 
-        They are worked out when first asked for.
+        It has `linkage` (SciPy's), `cut(k)`, `pays` and `to_newick()`. If these groups are a cut of
+        the default's tree, it is that tree.
         """
-        found, place = [], np.argsort(self.data.order)
+        whole = self.decision.whole or self.decision
+        paid = (
+            whole.has_groups if whole.rule not in ("named", "asked") else self.score.gain_bits > 0
+        )
+        through = self.labels if self.decision.refitted else whole.labels
+        return Tree(self.data, through, whole.labels if paid else None, self.seed)
+
+    @cached_property
+    def subgroups(self) -> list[list[list[Any]]]:
+        """For each group, the parts into which the splits of `tree` that pay divide it.
+
+        That is just the group itself if none pays. They are worked out when first read.
+        """
+        found = []
         with runtime.task("Looking for subgroups", self.n_clusters) as advance:
             for group in members(self.labels):
-                parts = [group]
-                if len(group) > 3 and self.n_clusters > 1:
-                    group = group[np.argsort(place[group])]
-                    inside, rng = self.data.arranged(group), runtime.generator(self.seed)
-                    decision = decide(inside, "auto", "local", rng, Budget())
-                    # Among many small groups, some would split flawlessly by chance.
-                    if decision.rule != "clear" or (decision.test and decision.test.significant):
-                        parts = sorted(
-                            (np.sort(group[m]) for m in members(decision.labels)), key=min
-                        )
+                parts = self.tree.subgroups(group) if self.n_clusters > 1 else [group]
                 found.append([self._named(part) for part in parts])
                 advance(1)
         return found
@@ -152,6 +158,8 @@ class Clustering:
         are shown, and "none" for noise. People cut continua too, as they cut colours, so judged
         data is cut even then. Points are not.
         """
+        if self.decision.whole:
+            return evidence_of(self.data, self.decision.whole)
         if self.decision.rule == "asked":
             return solve(self.data, "auto", "local", self.seed, Budget()).evidence
         return evidence_of(self.data, self.decision) if self.by_default else None

@@ -14,7 +14,10 @@ from bitscale.cli.progress import terminal_watcher
 from bitscale.errors import BitscaleError
 from bitscale.words import printable
 
-_COMMANDS = ("cluster", "score", "compare", "sample", "rational", "run", "reproduce", "plugins")
+_COMMANDS = (
+    *("cluster", "structure", "sorts", "score", "compare"),
+    *("sample", "rational", "run", "reproduce", "plugins"),
+)
 
 
 class _BadInput(click.ClickException):

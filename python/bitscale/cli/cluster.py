@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from bitscale import runtime
+from bitscale import files, runtime
 from bitscale.analysis.clustering import cluster
 from bitscale.cli import options
 from bitscale.cli.inputs import data_options
@@ -34,6 +34,7 @@ def _bounds(ctx: click.Context, param: click.Parameter, value: str | None) -> An
     "--alternatives", is_flag=True, help="Add the runners-up, and other numbers of groups."
 )
 @click.option("--out", metavar="FILE.csv", help="Write each item's group.")
+@click.option("--newick", metavar="FILE.nwk", help="Write the tree of the items.")
 @click.option("--report", metavar="FILE.html", help="Write a page with plots and stability.")
 @options.as_json
 @options.seed
@@ -46,6 +47,7 @@ def command(
     groups: Any,
     alternatives: bool,
     out: str | None,
+    newick: str | None,
     report: str | None,
     as_json: bool,
     seed: int,
@@ -59,6 +61,8 @@ def command(
         result = cluster(data, coding, search, seed, time_limit=time_limit, n_clusters=groups)
         if out:
             result.to_csv(out)
+        if newick:
+            files.write_text(newick, result.tree.to_newick() + "\n", data.paths)
         others = []
         if alternatives:
             others = [result.by_count(None, time_limit).values(), result.runners_up(5, time_limit)]

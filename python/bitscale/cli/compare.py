@@ -17,12 +17,6 @@ from bitscale.searches import CHAPTER
 from bitscale.sources import summarize
 
 
-def _split(specs: tuple[Any, ...]) -> list[Any]:
-    return [
-        each for spec in specs for each in (spec.split(",") if isinstance(spec, str) else [spec])
-    ]
-
-
 @click.command()
 @data_options
 @click.option(
@@ -60,11 +54,13 @@ def command(
 
     With none of those named, it runs the nine algorithms of Pothos and Chater beside auto.
     """
-    chosen = _split(searches) or ("auto" if codings or given else ["auto", *CHAPTER])
+    chosen = options.split(searches) or ("auto" if codings or given else ["auto", *CHAPTER])
     own = partitions(given, data)
     if not as_json:
         options.echo_summary(data)
-    table = compare(data, _split(codings) or "simplicity", chosen, own, seed, threads, time_limit)
+    table = compare(
+        data, options.split(codings) or "simplicity", chosen, own, seed, threads, time_limit
+    )
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
     if out:
         files.write_csv(out, [list(table.columns), *(list(row.values()) for row in rows)])

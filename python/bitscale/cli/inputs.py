@@ -11,7 +11,7 @@ import click
 
 from bitscale import plugins
 from bitscale.errors import BitscaleError
-from bitscale.files import PAGE, TABLE, check_outputs
+from bitscale.files import NEWICK, PAGE, TABLE, check_outputs
 from bitscale.sources import load
 from bitscale.sources.published import BUNDLED
 from bitscale.sources.reading import CONVENTIONS, LAYOUTS
@@ -96,8 +96,8 @@ _PARAMETERS = [
 def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds FILES and the reading options to a command, which gets `data` in their place.
 
-    If the command has a `threads` option, loading obeys it too. If it has `out` or `report`, they
-    are checked against the data, the plugins and the `given` labels before any is read.
+    If the command has a `threads` option, loading obeys it too. If it has `out`, `report` or
+    `newick`, they are checked against the data, the plugins and the `given` labels before any is read.
     """
 
     @functools.wraps(command)
@@ -115,6 +115,7 @@ def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
         **rest: Any,
     ) -> Any:
         outputs = {"--out": (rest.get("out"), TABLE), "--report": (rest.get("report"), PAGE)}
+        outputs["--newick"] = rest.get("newick"), NEWICK
         named = [name for name in files if len(files) > 1 or name not in BUNDLED]
         check_outputs(outputs, [*named, *plugin_files, *rest.get("given", ())])
         for path in plugin_files:

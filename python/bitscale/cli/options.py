@@ -26,6 +26,13 @@ class Component(click.ParamType):  # type: ignore[type-arg]
         return parse_yaml(value)
 
 
+def split(specs: tuple[Any, ...]) -> list[Any]:
+    """The components of a repeatable option, whose names may also be joined by commas."""
+    return [
+        each for spec in specs for each in (spec.split(",") if isinstance(spec, str) else [spec])
+    ]
+
+
 COMPONENT_HELP = "A name, or options as in '{name: simplicity, error_code: kt}'."
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of words.")

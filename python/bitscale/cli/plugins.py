@@ -25,7 +25,7 @@ def _shared_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @_shared_options
 @click.pass_context
 def command(ctx: click.Context, files: tuple[str, ...], as_json: bool) -> None:
-    """List the sources, codes, codings and searches, or check them."""
+    """List the sources, codes, codings, searches and forms, or check them."""
     for path in files:
         load_file(path)
     ctx.obj = as_json

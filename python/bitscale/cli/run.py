@@ -14,7 +14,7 @@ from bitscale.output.text import table
 from bitscale.studies import Results, run
 from bitscale.studies.jobs import TABLES
 from bitscale.studies.results import PENDING
-from bitscale.studies.solutions import shortest
+from bitscale.studies.solutions import forms_by_length, shortest
 from bitscale.studies.tables import REPORT
 from bitscale.words import counted, printable
 
@@ -64,6 +64,7 @@ def command(study: str, **options: Any) -> None:
         return
 
     _echo_table(_answers(results))
+    _echo_table(_best_forms(results))
     ran = results.n_done - results.n_reused
     click.echo(f"{jobs}: {ran:,} run, {results.n_reused:,} reused, {results.n_failed:,} failed")
     click.echo(f"results in {folder}; open {REPORT} there")
@@ -93,6 +94,14 @@ def _answers(results: Results) -> list[list[Any]]:
         bits = f"{row['total_bits']:,.1f}", f"{row['gain_bits']:,.1f}"
         proof = "yes" if row["optimal"] else ""
         rows.append([row["data"], row["n_clusters"], *bits, row["coding"], row["search"], proof])
+    return rows
+
+
+def _best_forms(results: Results) -> list[list[Any]]:
+    rows = [["data", "best form", "bits saved"]]
+    for data, jobs in forms_by_length(results).items():
+        form, saved = (results.rows[jobs[0]][column] for column in ("form", "saved_bits"))
+        rows.append([data, form, f"{saved:,.1f}"] if saved > 0 else [data, "none", "0"])
     return rows
 
 

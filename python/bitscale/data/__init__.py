@@ -2,6 +2,7 @@
 
 from bitscale.data.dataset import Data, Sorted, Stated
 from bitscale.data.labels import as_labels
+from bitscale.data.levels import LevelCode
 from bitscale.data.message import Message, Pairs, Searchable
 from bitscale.data.nulls import Null
 from bitscale.data.ordering import Ordering
@@ -10,6 +11,7 @@ from bitscale.data.triplets import Triplets
 
 __all__ = [
     "Data",
+    "LevelCode",
     "Message",
     "Null",
     "Ordering",

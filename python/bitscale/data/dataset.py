@@ -18,6 +18,9 @@ from bitscale.data.ordering import Ordering
 from bitscale.errors import BitscaleError, UnsuitableError, listing
 from bitscale.words import counted
 
+MOST_WITH_VALUES = 500
+"""Data of up to this many items keeps the values of its pairs, beside their order."""
+
 
 class Stated(NamedTuple):
     """Groups that the data states outright, and a sentence that says how.
@@ -108,6 +111,12 @@ class Data:
         """Whether the message is an `Ordering`. Asking does not rank the pairs of points."""
         return self.points is not None or isinstance(self.message, Ordering)
 
+    @property
+    def axis_names(self) -> list[str]:
+        """What the columns of `points` are called."""
+        count = 0 if self.points is None else self.points.shape[1]
+        return [f"coordinate {axis + 1}" for axis in range(count)]
+
     def require_ordering(self, who: str, remedy: str) -> None:
         """Raises `UnsuitableError` on behalf of a coding or search that needs an `Ordering`."""
         if not self.has_ordering:
@@ -164,6 +173,20 @@ class Data:
     def approximate_points(self) -> Floats | None:
         """One row an item, with distances in nearly the message's order, if `points` is `None`."""
         return None
+
+    def similarities(self) -> Floats:
+        """A value for each pair in condensed order, larger if more alike, and NaN if missing.
+
+        They are in the source's own units if it has any, with distances negated, for up to 500
+        items. Otherwise they are the message's own, from 0 to 1.
+        """
+        if self.distances is not None:
+            return -self.distances.astype(float)
+        if self.points is None:
+            return 1 - self.message.pairs().condensed()
+        from scipy.spatial.distance import pdist
+
+        return -pdist(self.points)
 
     def name_groups(self, labels: Integers) -> tuple[str, ...] | None:
         """A suggested name for each group, empty where there is none."""

@@ -16,7 +16,8 @@ import numbers
 import os
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -98,9 +99,7 @@ class Plot:
 
         svg = io.BytesIO()
         settings = {"svg.fonttype": "none", "svg.hashsalt": "bitscale", "svg.image_inline": True}
-        with matplotlib.rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
-            # The browser draws the text, and has fonts that Matplotlib lacks.
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+        with matplotlib.rc_context(settings), browser_fonts():  # type: ignore[arg-type]
             self.figure.savefig(
                 svg, format="svg", dpi=160, metadata={"Date": None, "Creator": None}
             )
@@ -154,6 +153,14 @@ class Page:
     def write(self, path: str | os.PathLike[str]) -> None:
         """Writes the document atomically."""
         files.write_text(path, self.html(), written=files.PAGE)
+
+
+@contextmanager
+def browser_fonts() -> Iterator[None]:
+    """Within this block, a font that Matplotlib lacks is no matter: a browser draws the text."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently|No installed font")
+        yield
 
 
 def _block(block: Any) -> Any:

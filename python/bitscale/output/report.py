@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -14,15 +15,31 @@ from bitscale.analysis.comparison import compare
 from bitscale.analysis.raters import rater_agreement
 from bitscale.analysis.resampling import STABLE, Stability, stability
 from bitscale.analysis.result import Clustering
+from bitscale.analysis.sorts import describe_sorts
+from bitscale.analysis.structures import Structures, structure
 from bitscale.data import Data
 from bitscale.errors import TooLargeError, UnsuitableError, listing, whole_number
 from bitscale.output import text
 from bitscale.output.comparisons import comparison_sections
 from bitscale.output.methods import methods
-from bitscale.output.page import Bullets, Cards, Facts, Group, Note, Page, Plot, Section, Table
+from bitscale.output.page import (
+    Bullets,
+    Cards,
+    Facts,
+    Group,
+    Note,
+    Page,
+    Plot,
+    Section,
+    Table,
+    browser_fonts,
+)
+from bitscale.output.sorts import sort_sections
+from bitscale.output.structures import structure_section, structure_sections
 from bitscale.plots import style
 from bitscale.plugins import Budget
 from bitscale.sources import summarize
+from bitscale.sources.sorts import SortData
 from bitscale.words import counted
 
 __all__ = [
@@ -41,6 +58,7 @@ __all__ = [
 _MOST_CARDS, _MOST_NAMES, _FEW_NAMES = 36, 600, 12
 _MOST_RESAMPLED, _RESAMPLES_OF_LARGE, _ITEMS_A_GROUP = 500, 40, 40
 _MOST_RECOUNTED = 5000
+_MOST_FORMED = 200
 _SURE = 0.9
 _MOST_POOLED = 2e10
 """Comparing raters pools about raters^2 x pairs judgements, and is left out past this many."""
@@ -49,7 +67,7 @@ _SECONDS = 20.0
 
 
 def write_report(
-    clustering: Clustering,
+    clustering: Clustering | Structures,
     path: str | os.PathLike[str],
     resamples: int | None = None,
     threads: int | None = None,
@@ -59,7 +77,7 @@ def write_report(
     Large data is plotted and resampled from samples of its items, and the page says so.
 
     Args:
-        clustering: What `cluster` returned.
+        clustering: What `cluster` returned; or what `structure` did, for a page of its forms.
         path: The HTML file, which is replaced only once it is complete. It must not be one of
             the data's files, be write-protected, or have an ending such as .pdf.
         resamples: How many the stability rests on; 0 leaves it out. By default 200, or 40 above
@@ -67,9 +85,15 @@ def write_report(
             those seconds whatever is asked for.
         threads: How many to use; by default, one a core.
     """
-    files.check_output(path, style.require_clustering(clustering).data.paths, files.PAGE)
-    with runtime.using(threads):
-        page = clustering_page(clustering, resamples)
+    result = (
+        clustering if isinstance(clustering, Structures) else style.require_clustering(clustering)
+    )
+    files.check_output(path, result.data.paths, files.PAGE)
+    with runtime.using(threads), browser_fonts():
+        if isinstance(result, Structures):
+            page = _page(result.data, structure_sections(result), "Forms")
+        else:
+            page = clustering_page(result, resamples)
     with runtime.task("Drawing the report"):
         page.write(path)
 
@@ -79,9 +103,12 @@ def clustering_page(result: Clustering, resamples: int | None = None) -> Page:
     facts = summarize(style.require_clustering(result).data)
     found = _stability(result, resamples)
     paragraph, references = methods(result, found)
-    size, *details = [line for line in facts.lines() if line not in facts.notes]
+    details = [line for line in facts.lines() if line not in facts.notes][1:]
     sections = [
         _answer(result, found, facts.notes),
+        _tree(result),
+        _best_form(result),
+        *(sort_sections(describe_sorts(result)) if isinstance(result.data, SortData) else ()),
         _similarities(result, details),
         _doubtful(result),
         _bits(result),
@@ -90,8 +117,13 @@ def clustering_page(result: Clustering, resamples: int | None = None) -> Page:
         _other_codings(result),
         Section("Methods", [paragraph, Bullets(references)]),
     ]
-    subtitle = size.removeprefix(f"{facts.name}: ")
-    return Page(facts.name or "Groups", list(filter(None, sections)), subtitle)
+    return _page(result.data, filter(None, sections), "Groups")
+
+
+def _page(data: Data, sections: Iterable[Section], untitled: str) -> Page:
+    facts = summarize(data)
+    subtitle = facts.lines()[0].removeprefix(f"{facts.name}: ")
+    return Page(facts.name or untitled, list(sections), subtitle)
 
 
 def _stability(result: Clustering, resamples: int | None) -> Stability | None:
@@ -140,14 +172,14 @@ def _answer(result: Clustering, found: Stability | None, notes: tuple[str, ...])
     if found:
         share = found.distribution.get(k, 0)
         figures.append((f"{share:.0%}", f"of resamples also give {counted(k, 'group')}"))
-    blocks: list[Any] = [Facts(figures)] if figures else []
+    blocks: list[Any] = [_cards(result, found)]
+    if k > _MOST_CARDS:
+        blocks.append(f"These are the {_MOST_CARDS} largest groups. --out writes them all.")
+    blocks += [Facts(figures)] if figures else []
     doubt = None if result.evidence == "groups" else text.evidence_text(result)
     blocks += [
         Note(note) for note in (*map(_sentence, filter(None, [doubt])), *result.notes, *notes)
     ]
-    blocks.append(_cards(result, found))
-    if k > _MOST_CARDS:
-        blocks.append(f"These are the {_MOST_CARDS} largest groups. --out writes them all.")
     blocks += map(_sentence, filter(None, [text.proof_text(result)]))
     if result.best is not result and not result.data.all_tied:
         blocks += [Note(_sentence(text.unsupported_text(result))), _cards(result.best, None)]
@@ -173,6 +205,22 @@ def _cards(result: Clustering, found: Stability | None) -> Cards:
     return Cards(cards)
 
 
+def _tree(result: Clustering) -> Section | None:
+    if result.data.n_items < 3 or result.data.all_tied:
+        return None
+    caption = (
+        "Ward's tree, made to pass through the groups above. A split has a dot if the default, given "
+        "that branch alone, finds groups there. Any tree has splits, so read little into the others."
+    )
+    return Section("The tree", [Plot(plots.dendrogram(result), caption)])
+
+
+def _best_form(result: Clustering) -> Section | None:
+    if not 3 < result.data.n_items <= _MOST_FORMED or result.data.all_tied:
+        return None
+    return structure_section(structure(result.data, seed=result.seed, time_limit=3 * _SECONDS))
+
+
 def _similarities(result: Clustering, details: list[str]) -> Section:
     ordered = (
         "Items in the order of their groups; the darker a pair, the higher its similarity ranks. "
@@ -183,7 +231,10 @@ def _similarities(result: Clustering, details: list[str]) -> Section:
             "The darker a pair, the higher its similarity ranks. Similar items are put side by "
             "side, which makes small blocks even in noise."
         )
-    flat = "The items in two dimensions. Groups that overlap here may lie apart in the others."
+    flat = (
+        "The items in two dimensions. Groups that overlap here may lie apart in the others. Stress, "
+        "if it is given, is 0 where the map keeps the order of all pairs; above 0.2 it is poor."
+    )
     blocks: list[Any] = [" ".join(map(_sentence, details))] if details else []
     blocks += [Plot(plots.heatmap(result), ordered), Plot(plots.group_map(result), flat)]
     return Section("Similarities", blocks)

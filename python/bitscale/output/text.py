@@ -111,7 +111,7 @@ def unsupported_text(result: Clustering) -> str:
 
 def clustering_text(result: Clustering) -> str:
     """What `bitscale cluster` prints after the summary of the data."""
-    lines = [headline(result), *_group_lines(result), ""]
+    lines = [headline(result), *group_lines(result), ""]
     facts: list[str | None] = []
     if result.n_clusters > 1 or not result.by_default:
         facts.append(saving(result.score))
@@ -133,7 +133,7 @@ def clustering_text(result: Clustering) -> str:
         facts.append(_published_text(result))
     lines += map(printable, filter(None, facts))
     if result.best is not result and not result.data.all_tied:
-        lines += ["", printable(unsupported_text(result)), *_group_lines(result.best)]
+        lines += ["", printable(unsupported_text(result)), *group_lines(result.best)]
     return "\n".join(lines).rstrip()
 
 
@@ -154,24 +154,26 @@ def _published_text(result: Clustering) -> str | None:
     return f"the published coding, simplicity, finds {finds} and {saves}"
 
 
-def _group_lines(result: Clustering) -> Iterable[str]:
+def group_lines(result: Clustering, nested: bool = True) -> Iterable[str]:
+    """The numbered groups, each with its subgroups if it is `nested` and the items are few."""
     groups, names = result.groups, result.group_names
-    nested = result.by_default and result.data.n_items <= MOST_WITH_SUBGROUPS
+    nested = nested and result.by_default and result.data.n_items <= MOST_WITH_SUBGROUPS
     spaced = any(" " in str(item) for group in groups for item in group[:200])
     digits = len(str(min(len(groups), _MOST_GROUPS)))
     for index, group in enumerate(groups[:_MOST_GROUPS]):
         head = f"  {index + 1:>{digits}}  "
         name = f"{printable(names[index])}: " if names and names[index] else ""
-        yield from _wrapped(head + name, len(head), group, spaced)
+        yield from wrapped(head + name, len(head), group, spaced)
         if nested and len(parts := result.subgroups[index]) > 1:
             for letter, part in enumerate(parts, 1):
                 subhead = f"{' ' * len(head)}  {index + 1}.{letter}  "
-                yield from _wrapped(subhead, len(subhead), part, spaced)
+                yield from wrapped(subhead, len(subhead), part, spaced)
     if len(groups) > _MOST_GROUPS:
         yield f"  and {counted(len(groups) - _MOST_GROUPS, 'more group')}; --out writes them all"
 
 
-def _wrapped(head: str, indent: int, items: Sequence[Any], commas: bool) -> list[str]:
+def wrapped(head: str, indent: int, items: Sequence[Any], commas: bool) -> list[str]:
+    """Names after a `head`, on a few lines at most."""
     lines, fresh = [head], True
     for position, item in enumerate(items):
         word = printable(item) + "," * (commas and position + 1 < len(items))
@@ -257,6 +259,21 @@ def comparison_text(frame: pd.DataFrame) -> str:
             (row["coding"], row["search"], row["n_clusters"], *bits, proof, f"{row['seconds']:.3f}")
         )
     key = "gain: bits saved over one group; agreement: adjusted Rand index with the first row"
+    if "bits_more_low" in done:
+        own = done.dropna(subset="bits_more_low").sort_index().to_dict("records")
+        differences = [
+            (
+                r["coding"],
+                r["search"],
+                *(f"{r[f'bits_more{end}']:z,.1f}" for end in ("", "_low", "_high")),
+            )
+            for r in own
+            if r["bits_more"] or r["bits_more_low"] or r["bits_more_high"]
+        ]
+        key += (
+            "\n\nbits more than your first partition, with a 95% bootstrap interval over raters\n"
+        )
+        key += table([("coding", "partition", "bits more", "from", "to"), *differences])
     failed = [
         printable(f"{row['coding']}, {row['search']}: {row['error']}")
         for row in frame[frame.error != ""].to_dict("records")

@@ -5,15 +5,22 @@ figure is one that pyplot does not know of: call its `savefig`, or end a noteboo
 """
 
 from bitscale.plots.bits import bits_by_count, breakdown, codings
-from bitscale.plots.items import group_counts, group_map, heatmap
+from bitscale.plots.items import co_sorting, group_counts, heatmap
+from bitscale.plots.maps import group_map
 from bitscale.plots.priors import plot_draws
+from bitscale.plots.structures import form, savings
+from bitscale.plots.trees import dendrogram
 
 __all__ = [
     "bits_by_count",
     "breakdown",
+    "co_sorting",
     "codings",
+    "dendrogram",
+    "form",
     "group_counts",
     "group_map",
     "heatmap",
     "plot_draws",
+    "savings",
 ]

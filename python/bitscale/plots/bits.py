@@ -15,7 +15,7 @@ from bitscale.analysis.result import Clustering
 from bitscale.analysis.scoring import score
 from bitscale.errors import BitscaleError
 from bitscale.plots import style
-from bitscale.plots.style import ACCENT, COST, INK, LITERAL, MUTED, PALE, RULE, bits_text
+from bitscale.plots.style import ACCENT, COST, INK, MUTED, PALE, RULE, bits_text
 from bitscale.words import counted
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def breakdown(result: Clustering, ax: Axes | None = None) -> Figure:
     for row, (start, width) in enumerate(zip(starts, widths, strict=True)):
         style.beside(ax, bits_text(width), max(start, start + width), row)
     ax.invert_yaxis()
-    _as_bars(ax, "bits", np.append(starts, starts + widths), room=0.14)
+    style.as_bars(ax, "bits", np.append(starts, starts + widths), room=0.14)
     return figure
 
 
@@ -118,7 +118,7 @@ def codings(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
     ax.barh(places, gains, 0.66, color=colours)
     for place, (gain, k) in enumerate(zip(gains, rows.n_clusters, strict=True)):
         style.beside(ax, f"{bits_text(gain)}, {counted(int(k), 'group')}", max(gain, 0), place)
-    ax.set_yticks(places, names, **LITERAL)
+    ax.set_yticks(places, names, **style.literal(names))
     ax.set_ylim(len(rows) - 0.4, -0.6)
     beside = ax.secondary_yaxis("right")
     beside.set_ticks(places, [bits_text(total) for total in totals])
@@ -126,14 +126,5 @@ def codings(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
     beside.spines["right"].set_visible(False)
     ax.text(1.01, 1.01, "total bits", transform=ax.transAxes, color=MUTED, size=9.5)
     ax.set_title(title, loc="left", color=MUTED, size=9.5)
-    _as_bars(ax, "gain: bits saved over one group", np.append(gains, 0), room=0.42)
+    style.as_bars(ax, "gain: bits saved over one group", np.append(gains, 0), room=0.42)
     return figure
-
-
-def _as_bars(ax: Axes, xlabel: str, ends: np.ndarray, room: float) -> None:
-    """Dresses horizontal bars, leaving `room` on the right for their labels."""
-    ax.set_xlim(ends.min(), ends.max() + room * (np.ptp(ends) or 1))
-    ax.xaxis.set_major_locator(MaxNLocator(5))
-    ax.xaxis.set_major_formatter(bits_text)
-    ax.tick_params(axis="y", length=0)
-    ax.set_xlabel(xlabel)

@@ -1,4 +1,4 @@
-"""Plots of the items: their similarities, their places on a map, and their stability.
+"""Plots of the items: their similarities and their stability.
 
 Large data is drawn from a sample, so that the cost does not grow with it.
 """
@@ -16,17 +16,16 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from bitscale.analysis.resampling import Stability
 from bitscale.analysis.result import Clustering
+from bitscale.analysis.sorts import SortTables
 from bitscale.arrays import Floats, Integers, members
-from bitscale.data import Data
 from bitscale.errors import BitscaleError
 from bitscale.plots import style
-from bitscale.plots.style import ACCENT, LITERAL, MUTED, PALE
-from bitscale.searches.kmeans import classical_scaling
+from bitscale.plots.style import ACCENT, MUTED, PALE
 
-MOST_CELLS, MOST_SCALED, MOST_POINTS = 400, 1000, 5000
-"""The most items in a heatmap, on a map scaled from pairs, and on a map of points."""
+MOST_CELLS = 400
+"""The most items in a heatmap."""
 
-_MOST_NAMED, _MOST_NAMED_ON_MAP, _MOST_NUMBERED = 110, 50, 60
+_MOST_NAMED = 110
 _SHADES = LinearSegmentedColormap.from_list(
     "similarity",
     [(0, "#ffffff"), (0.45, "#e4edf6"), (0.75, PALE), (0.9, "#3f7db8"), (1, "#102f54")],
@@ -45,7 +44,7 @@ def heatmap(result: Clustering, ax: Axes | None = None) -> Figure:
     """
     from scipy.spatial.distance import squareform
 
-    chosen = _sample(style.require_clustering(result), MOST_CELLS)
+    chosen = style.sample(style.require_clustering(result), MOST_CELLS)
     data, n = result.data, len(chosen)
     square = squareform(data.take(chosen).message.pairs().condensed(), checks=False)
     blocks = [block for block in members(result.labels[chosen]) if len(block)]
@@ -71,14 +70,14 @@ def heatmap(result: Clustering, ax: Axes | None = None) -> Figure:
         if m >= n / 40:
             middles.append(start + (m - 1) / 2)
             numbers.append(group)
-    ax.set_xticks(range(len(names)), names, rotation=90, size=size, **LITERAL)
-    ax.set_yticks(range(len(names)), names, size=size, **LITERAL)
+    ax.set_xticks(range(len(names)), names, rotation=90, size=size, **style.literal(names))
+    ax.set_yticks(range(len(names)), names, size=size, **style.literal(names))
     ax.tick_params(length=0)
     ax.spines[:].set(visible=True, color=style.RULE, linewidth=0.5)
     for middle, group in zip(middles, numbers, strict=True):
         look = {"ha": "center", "weight": "bold", "color": style.colour(group)}
         style.beside(ax, str(group + 1), middle, -0.5, (0, 8), annotation_clip=False, **look)
-    _note_sample(ax, n, data)
+    style.note_sample(ax, n, data)
     scale = figure.colorbar(image, ax=ax, shrink=0.45, aspect=18, pad=0.03, ticks=image.get_clim())
     scale.ax.set_yticklabels(["least\nsimilar", "most\nsimilar"], size=8.5, color=MUTED)
     scale.ax.tick_params(length=0)
@@ -86,37 +85,31 @@ def heatmap(result: Clustering, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def group_map(result: Clustering, ax: Axes | None = None) -> Figure:
-    """The items in two dimensions, coloured by group.
+def co_sorting(tables: SortTables, ax: Axes | None = None) -> Figure:
+    """The percentage of sorters who put each two items together, as a shaded triangle.
 
-    Points are shown on their first two principal components, or as they are if they have two.
-    Pairs are placed by classical scaling. The map is only a view: groups that overlap on it may be
-    far apart in the data. Outliers are circled. Up to 50 items are named, where there is room.
+    Args:
+        tables: What `describe_sorts` returned. Up to 60 items, each cell shows its percentage.
+        ax: Where to draw.
     """
-    data = style.require_clustering(result).data
-    chosen = _sample(result, MOST_SCALED if data.points is None else MOST_POINTS)
-    places, axes = _places(data, chosen)
-    labels, n = result.labels[chosen], len(chosen)
-    figure, ax = style.canvas(ax, 7.2, 5.4)
-    colours = [style.colour(group) for group in labels]
-    area = float(np.clip(5000 / n, 5, 55))
-    ax.scatter(
-        places[:, 0], places[:, 1], area, colours, linewidths=0, alpha=0.85, rasterized=n > 500
-    )
-    if result.outliers is not None and (apart := result.outliers[chosen]).any():
-        across, up = places[apart].T
-        ax.scatter(across, up, 30 + 2 * area, "none", edgecolors=MUTED, linewidths=0.6)
-    ax.set_aspect("equal", "datalim")
-    ax.margins(0.12)
-    ax.set(xticks=[], yticks=[], xlabel=axes[0], ylabel=axes[1])
-    _note_sample(ax, n, data)
-    if n <= _MOST_NAMED_ON_MAP:
-        _name_points(ax, places, [style.label(data.items[i], 20) for i in chosen], colours)
-    elif 1 < result.n_clusters <= _MOST_NUMBERED:
-        for group in np.unique(labels):
-            x, y = np.median(places[labels == group], axis=0)
-            box = {"boxstyle": "circle,pad=0.2", "fc": "#ffffffdd", "ec": style.colour(group)}
-            style.beside(ax, str(group + 1), x, y, (0, 0), ha="center", weight="bold", bbox=box)
+    if not isinstance(tables, SortTables):
+        raise BitscaleError(f"Pass what describe_sorts returned, not {type(tables).__name__}.")
+    square, n = tables.co_sorting, tables.data.n_items
+    shares = np.where(np.tri(n, k=-1, dtype=bool), square, np.nan)
+    names = [style.label(name) for name in square.index] if n <= _MOST_NAMED else []
+    side, size = min(9, 1 + 0.27 * n), min(8.5, 330 / n)
+    margin = max(map(len, names), default=0) * size / 125
+    figure, ax = style.canvas(ax, side + margin + 0.3, side + margin + 0.3)
+    shades = LinearSegmentedColormap.from_list("share", ["#f4f6f9", PALE, ACCENT])
+    ax.imshow(shares, shades, vmin=0, vmax=100, interpolation="none")
+    for row, column in np.argwhere(shares >= 0.5) if n <= 60 else ():
+        ink = "white" if shares[row, column] > 70 else style.INK
+        words = f"{shares[row, column]:.0f}"
+        ax.text(column, row, words, ha="center", va="center", size=size * 0.9, color=ink)
+    ax.set_xticks(range(len(names)), names, rotation=90, size=size, **style.literal(names))
+    ax.set_yticks(range(len(names)), names, size=size, **style.literal(names))
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
     return figure
 
 
@@ -139,22 +132,6 @@ def group_counts(found: Stability, ax: Axes | None = None) -> Figure:
     return figure
 
 
-def _sample(result: Clustering, most: int) -> Integers:
-    """All items, or `most` at random, with one of each group if that takes up to half of them."""
-    n = result.data.n_items
-    if n <= most:
-        return np.arange(n)
-    shuffled = result.data.order[np.random.default_rng(0).permutation(n)]
-    firsts = np.sort(np.unique(result.labels[shuffled], return_index=True)[1])[: most // 2]
-    return np.sort(np.concatenate([shuffled[firsts], np.delete(shuffled, firsts)])[:most])
-
-
-def _note_sample(ax: Axes, shown: int, data: Data) -> None:
-    if shown < data.n_items:
-        words = f"a sample of {shown:,} of the {data.n_items:,} items"
-        ax.set_title(words, loc="right", color=MUTED, size=8.5, pad=20)
-
-
 def _seriated(square: Floats) -> Integers:
     """The order of average linkage's leaves, turned so that neighbours are close."""
     from scipy.cluster.hierarchy import leaves_list, linkage
@@ -164,47 +141,3 @@ def _seriated(square: Floats) -> Integers:
     values = np.nan_to_num(square[np.triu_indices(len(square), 1)], nan=0.5)
     order = leaves_list(linkage(values, "average", optimal_ordering=True))
     return order if order[0] < order[-1] else order[::-1]
-
-
-def _places(data: Data, chosen: Integers) -> tuple[Floats, tuple[str, str]]:
-    """Two coordinates for each chosen item, and the names of the axes."""
-    if data.points is None:
-        part = data.take(chosen)
-        if part.distances is None and len(chosen) > 1:
-            part = Data(part.ordering.symmetrized())
-        found = classical_scaling(part)[:, ::-1] if len(chosen) > 1 else np.zeros((1, 2))
-        names = "first dimension", "second dimension"
-    else:
-        found = data.points[chosen] / (np.abs(data.points[chosen]).max() or 1)
-        names = "first column", "second column" if found.shape[1] > 1 else ""
-        if found.shape[1] > 2:
-            from scipy.sparse.linalg import svds
-
-            found = found - found.mean(axis=0)
-            if min(found.shape) > 200 and found.any():
-                axes, spreads, _ = svds(found, 2, v0=np.linspace(1, 2, min(found.shape)))
-            else:
-                axes, spreads, _ = np.linalg.svd(found, full_matrices=False)
-            found = (axes * spreads)[:, np.argsort(-spreads)]
-            names = "first principal component", "second principal component"
-    return np.pad(found, ((0, 0), (0, 2)))[:, :2], names
-
-
-def _name_points(ax: Axes, places: Floats, names: list[str], colours: list[str]) -> None:
-    """Puts each name in the first free spot round its point, or leaves it out."""
-    width, height = np.array(ax.bbox.size) * 72 / ax.figure.dpi
-    spans = np.maximum(np.ptp(places, axis=0), 1e-12)
-    points = places * min(width / spans[0], height / spans[1]) / 1.15
-    # Each box is a centre and half a size, in printer's points.
-    boxes = [(x, y, 3.0, 3.0) for x, y in points]
-    spots = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)]
-    for place, point, name, colour in zip(places, points, names, colours, strict=True):
-        half, taken = np.array([2.6 * len(name), 4.5]), np.array(boxes)
-        for reach, spot in itertools.product((5, 16, 28, 40), spots):
-            shift = np.array(spot) * (half + reach)
-            if (np.abs(taken[:, :2] - point - shift) > taken[:, 2:] + half).any(axis=1).all():
-                boxes.append((*(point + shift), *half))
-                line = {"arrowstyle": "-", "color": colour, "lw": 0.4, "shrinkA": 0, "shrinkB": 3}
-                (x, y), leader = place, line if reach > 5 else None
-                style.beside(ax, name, x, y, tuple(shift), ha="center", size=8.5, arrowprops=leader)
-                break

@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from bitscale import files
 from bitscale.arrays import Integers
 from bitscale.errors import BitscaleError
-from bitscale.plots.style import ACCENT, INK, LITERAL, panels
+from bitscale.plots.style import ACCENT, INK, literal, panels
 from bitscale.plugins import describe
 from bitscale.priors import Draws
 
@@ -35,7 +35,8 @@ def plot_draws(draws: Draws) -> Figure:
     """
     grows = hasattr(draws.prior, "sample_growth")
     figure, (counts, sizes, *rest) = panels(2 + grows)
-    figure.suptitle(f"{describe(draws.prior)}, {draws.n:,} items", color=INK, **LITERAL)
+    title = f"{describe(draws.prior)}, {draws.n:,} items"
+    figure.suptitle(title, color=INK, **literal([title]))
 
     low, high = int(draws.group_counts.min()), int(draws.group_counts.max())
     width = 1 + (high - low) // 40

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from bitscale.analysis.result import Clustering
+from bitscale.arrays import Integers
+from bitscale.data import Data
 from bitscale.errors import BitscaleError
+from bitscale.plots.fonts import literal as literal
 from bitscale.words import printable
 
 INK, MUTED, RULE = "#1d2733", "#566270", "#c5ccd4"
@@ -17,9 +22,6 @@ _GROUPS = (
     *("#2a6fb0", "#d9741a", "#1e9170", "#c4407c", "#7a5bc0", "#a88a00"),
     *("#1c9cc0", "#b5382f", "#6b8e23", "#8a5a3c", "#35408f", "#6e7885"),
 )
-
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-"""The keywords under which Matplotlib draws a user's text as it is."""
 
 
 def colour(group: int) -> str:
@@ -76,8 +78,47 @@ def beside(
     ax: Axes, text: str, x: float, y: float, shift: tuple[float, float] = (4, 0), **look: Any
 ) -> None:
     """Writes `text` a few points away from a place in the data."""
-    look = {"va": "center", "size": 9, "color": INK, **LITERAL, **look}
+    look = {"va": "center", "size": 9, "color": INK, **literal([text]), **look}
     ax.annotate(text, (x, y), shift, textcoords="offset points", **look)
+
+
+def as_bars(ax: Axes, xlabel: str, ends: np.ndarray, room: float) -> None:
+    """Dresses horizontal bars, leaving `room` on the right for their labels."""
+    ax.set_xlim(ends.min(), ends.max() + room * (np.ptp(ends) or 1))
+    ax.xaxis.set_major_locator(MaxNLocator(5))
+    ax.xaxis.set_major_formatter(bits_text)
+    ax.tick_params(axis="y", length=0)
+    ax.set_xlabel(xlabel)
+
+
+def pitch(rows: int) -> float:
+    """The inches that each of so many named rows takes."""
+    return 0.22 if rows <= 40 else 0.14
+
+
+def name_rows(ax: Axes, names: list[str]) -> None:
+    """Names the rows 0, 1, ... from the top down, leaving out the empty names."""
+    rows, size = [at for at, name in enumerate(names) if name], 9 if len(names) <= 40 else 7.5
+    ax.set_yticks(rows, [names[at] for at in rows], size=size, **literal(names))
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+
+
+def sample(result: Clustering, most: int) -> Integers:
+    """All items, or `most` at random, with one of each group if that takes up to half of them."""
+    n = result.data.n_items
+    if n <= most:
+        return np.arange(n)
+    shuffled = result.data.order[np.random.default_rng(0).permutation(n)]
+    firsts = np.sort(np.unique(result.labels[shuffled], return_index=True)[1])[: most // 2]
+    return np.sort(np.concatenate([shuffled[firsts], np.delete(shuffled, firsts)])[:most])
+
+
+def note_sample(ax: Axes, shown: int, data: Data) -> None:
+    if shown < data.n_items:
+        words = f"a sample of {shown:,} of the {data.n_items:,} items"
+        ax.set_title(words, loc="right", color=MUTED, size=8.5, pad=20)
 
 
 def bits_text(bits: float, position: object = None) -> str:

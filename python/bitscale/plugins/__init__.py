@@ -1,4 +1,4 @@
-"""The six hooks, the protocols behind them, and the registry that finds their plugins."""
+"""The seven hooks, the protocols behind them, and the registry that finds their plugins."""
 
 from bitscale.plugins.hooks import hookimpl
 from bitscale.plugins.protocols import (
@@ -8,6 +8,7 @@ from bitscale.plugins.protocols import (
     Definition,
     ErrorCode,
     Fitted,
+    Form,
     Merged,
     Objective,
     PartitionCode,
@@ -39,6 +40,7 @@ __all__ = [
     "Entry",
     "ErrorCode",
     "Fitted",
+    "Form",
     "Merged",
     "Objective",
     "PartitionCode",

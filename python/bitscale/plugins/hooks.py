@@ -6,7 +6,15 @@ from collections.abc import Callable, Mapping
 
 import pluggy
 
-from bitscale.plugins.protocols import Coding, Definition, ErrorCode, PartitionCode, Search, Source
+from bitscale.plugins.protocols import (
+    Coding,
+    Definition,
+    ErrorCode,
+    Form,
+    PartitionCode,
+    Search,
+    Source,
+)
 
 hookspec = pluggy.HookspecMarker("bitscale")
 hookimpl = pluggy.HookimplMarker("bitscale")
@@ -45,4 +53,10 @@ def bitscale_codings() -> Mapping[str, Callable[..., Coding]]:
 @hookspec
 def bitscale_searches() -> Mapping[str, Callable[..., Search]]:
     """Ways to look for a short description."""
+    raise NotImplementedError
+
+
+@hookspec
+def bitscale_forms() -> Mapping[str, Callable[..., Form]]:
+    """Kinds of structure, such as trees and rings."""
     raise NotImplementedError

@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bitscale.arrays import Floats, Integers, Labels
-from bitscale.data import Data, Searchable
+from bitscale.data import Data, LevelCode, Searchable
 from bitscale.errors import real_number
 
 
@@ -212,3 +212,30 @@ class Search(Protocol):
         self, objective: Objective, data: Data, rng: np.random.Generator, budget: Budget
     ) -> tuple[Labels, bool]:
         """One partition or a batch of candidates, and whether the best of them is proven best."""
+
+
+class Form(Protocol):
+    """A kind of structure, which predicts a level for each pair of items.
+
+    A structure is any object that these methods understand. Its items are numbered from 0, in an
+    order that does not depend on the input's. A form may also have:
+
+    - `max_items`, past which it is left out;
+    - `parts(structure, code)`, a mapping that becomes the attributes of the result, with the help
+      of `code.names` and `code.in_input_order`;
+    - `summary(structure)`, a few words for the table;
+    - `ordering_bits(structure, code)` in place of `levels` and `structures`, if it stands for a
+      whole `coding`, which it then names.
+    """
+
+    def levels(self, structure: Any, n: int) -> ArrayLike:
+        """A number for each pair of the `n` items, in SciPy's condensed order. Low is close."""
+
+    def bits(self, structure: Any, n: int) -> float:
+        """The length of the structure itself."""
+
+    def search(self, code: LevelCode, rng: np.random.Generator, budget: Budget) -> Any:
+        """The structure with the fewest `bits` plus `code.bits(levels)` that it can find."""
+
+    def structures(self, n: int) -> Iterable[Any]:
+        """Every structure on 4 to 6 items, once, for the check of Kraft's inequality."""

@@ -31,11 +31,12 @@ KINDS = {
     "partition_code": "bits",
     "coding": "bind",
     "search": "run",
+    "form": "search",
 }
 """Each kind of component, with the method that marks one."""
 
 _HOOKS = {kind: f"bitscale_{kind}{'es' if kind == 'search' else 's'}" for kind in KINDS}
-_BUILT_IN = ("bitscale.sources", "bitscale.priors", "bitscale.codings", "bitscale.searches")
+_BUILT_IN = ("sources", "priors", "codings", "searches", "forms")
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ def _loaded() -> _Registry:
         if not _started:
             from importlib.metadata import entry_points
 
-            modules = [importlib.import_module(name) for name in _BUILT_IN]
+            modules = [importlib.import_module(f"bitscale.{name}") for name in _BUILT_IN]
             _started = True
             for module in modules:
                 _registry.add(module, "bitscale")

@@ -11,7 +11,7 @@ from bitscale.arrays import Labels, all_partitions
 from bitscale.data import Data
 from bitscale.errors import UnsuitableError, whole_number
 from bitscale.plugins import Budget, Objective
-from bitscale.searches import forms
+from bitscale.searches import rank_forms
 from bitscale.searches.candidates import best_of, neighbours
 from bitscale.searches.limits import sum_limits
 from bitscale.searches.local import Local
@@ -69,7 +69,7 @@ class Auto:
 
 def _has_bounds(objective: Objective, n: int) -> bool:
     form = objective.rank_form
-    if form is None or not (form.monotone and forms.pair_sums(form)):
+    if form is None or not (form.monotone and rank_forms.pair_sums(form)):
         return False
     # Without tables for the partition code, bounds leave too many contenders in tiny data.
     return n > 9 or hasattr(form.partition_code, "size_form")
@@ -93,7 +93,7 @@ def _prove(
     objective: Objective, data: Data, rng: np.random.Generator, budget: Budget, nodes: int | None
 ) -> tuple[Labels, bool]:
     form, n = objective.rank_form, data.n_items
-    weights = forms.pair_sums(form)
+    weights = rank_forms.pair_sums(form)
     assert form is not None and weights is not None
     best, bits = best_of(objective, Local().run(objective, data, rng, budget)[0], budget)
     if budget.keep > 1:
@@ -102,13 +102,13 @@ def _prove(
     if not weights.n_pairs and budget.min_groups == 1:
         return best, False
 
-    sizes = forms.size_form(form, n)
+    sizes = rank_forms.size_form(form, n)
     to_beat = bits[-1] if len(bits) == budget.keep else np.finfo(float).max / 2
     with runtime.task("Proving"):
         found, proven = _core.search.contenders(
             weights.native,
             weights.scale,
-            forms.rules(sizes, n, budget),
+            rank_forms.rules(sizes, n, budget),
             (sum_limits(form, weights, sizes, to_beat, budget), weights.step),
             budget.keep if sizes else None,
             (2**64 - 1 if nodes is None else nodes, budget.seconds),

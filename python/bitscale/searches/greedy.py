@@ -11,7 +11,7 @@ from bitscale import runtime
 from bitscale.arrays import Floats, Integers, Labels
 from bitscale.data import Data, PairSums
 from bitscale.plugins import Budget, Objective, RankForm, SizeForm
-from bitscale.searches import forms
+from bitscale.searches import rank_forms
 from bitscale.searches.trees import best_cuts, require_few
 
 _MERGES_AT_ONCE = 256
@@ -37,8 +37,8 @@ class Absolute:
         n = data.n_items
         require_few(data, self.name, 1000)
         form = objective.rank_form
-        code = forms.size_form(form, n)
-        weights = forms.pair_sums(form)
+        code = rank_forms.size_form(form, n)
+        weights = rank_forms.pair_sums(form)
         sums = _Sums(form, weights, code) if form and weights and code else None
         if sums is None:
             require_few(data, self.name, 60 if objective.is_costly else 150)
@@ -113,7 +113,7 @@ class _Sums:
         k, few = len(sizes), int(b[-1]) + 1
         lower = np.tri(few, few, -1, dtype=bool)
         within, sums = (self._between[i, :few, :few][lower] + self._inside[i] for i in (0, 1))
-        bits = forms.price(self._form, within, self._errors(within, sums))
+        bits = rank_forms.price(self._form, within, self._errors(within, sums))
         if (by_size := self._code.by_size) is not None:
             own = by_size[sizes]
             bits = bits + (own.sum() + by_size[sizes[a] + sizes[b]] - own[a] - own[b])

@@ -9,7 +9,7 @@ import numpy as np
 from bitscale.arrays import Floats, Integers
 from bitscale.data import PairSums
 from bitscale.plugins import Budget, RankForm, SizeForm
-from bitscale.searches import forms
+from bitscale.searches import rank_forms
 
 
 def sum_limits(
@@ -31,7 +31,7 @@ def sum_limits(
 
     def wins(at: Integers, sums: Integers) -> np.ndarray:
         within = most[at].astype(np.float64)
-        return forms.price(form, within, weights.errors(within, sums)) <= allowed[at]
+        return rank_forms.price(form, within, weights.errors(within, sums)) <= allowed[at]
 
     def probe(at: Integers, sums: Integers) -> None:
         sums = np.clip(sums, low[at], high[at] - 1)

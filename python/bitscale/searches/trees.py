@@ -1,19 +1,65 @@
-"""Cutting a tree of merges at its best level."""
+"""Trees of merges: where their leaves lie, and their best cuts."""
 
 from __future__ import annotations
 
+from typing import Any, NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from bitscale import _core, runtime
-from bitscale.arrays import Floats, Integers, Labels, in_safe_range
+from bitscale.arrays import Floats, Integers, Labels, in_safe_range, renumbered
 from bitscale.data import Data
 from bitscale.errors import UnsuitableError
 from bitscale.plugins import Budget, Objective
-from bitscale.searches import forms
+from bitscale.searches import rank_forms
 from bitscale.searches.candidates import best_of
 
 _MOST_LEVELS = 1000
 """Without a rank form each level is scored by itself, so only this many of the top are."""
+
+
+class Leaves(NamedTuple):
+    """A tree with its items in a row, so that each node holds a stretch of them.
+
+    Attributes:
+        starts: For each node, items first, the place of its first leaf.
+        sizes: For each node, its number of leaves.
+        gaps: For each two neighbouring leaves, the number of merges after which they are joined.
+    """
+
+    starts: Integers
+    sizes: Integers
+    gaps: Integers
+
+    @classmethod
+    def of(cls, merges: NDArray[Any]) -> Leaves:
+        """From rows that begin with the two nodes that merge `t` joins into node `n + t`."""
+        n, pairs = len(merges) + 1, merges[:, :2].astype(np.int64).tolist()
+        sizes = [1] * n
+        for a, b in pairs:
+            sizes.append(sizes[a] + sizes[b])
+        starts, gaps = [0] * (2 * n - 1), [0] * (n - 1)
+        for t in reversed(range(n - 1)):
+            a, b = pairs[t]
+            starts[a], starts[b] = starts[n + t], starts[n + t] + sizes[a]
+            gaps[starts[b] - 1] = t + 1
+        return cls(np.array(starts), np.array(sizes), np.array(gaps, np.int64))
+
+    def cut(self, count: int) -> Integers:
+        """Each item's group before the last `count - 1` merges."""
+        n = len(self.gaps) + 1
+        return renumbered(np.cumsum(np.append(0, self.gaps > n - count))[self.starts[:n]])
+
+    def span(self, node: int, within: int = -1) -> slice:
+        """The places of a node's leaves, counted from the first leaf of a node that holds it."""
+        start = self.starts[node] - self.starts[within]
+        return slice(start, start + self.sizes[node])
+
+    def node_of(self, items: Integers) -> int:
+        """The smallest node that holds these items."""
+        gaps = self.gaps[self.starts[items].min() : self.starts[items].max()]
+        return len(self.gaps) + int(gaps.max()) if len(gaps) else int(items[0])
 
 
 def best_cuts(objective: Objective, merges: Integers, budget: Budget) -> Integers:
@@ -22,14 +68,16 @@ def best_cuts(objective: Objective, merges: Integers, budget: Budget) -> Integer
     With a rank form, all levels together cost one pass over the pairs.
     """
     n = len(merges) + 1
-    places, gaps, sizes = _layout(merges)
+    starts, sizes, gaps = Leaves.of(merges)
+    places = starts[:n]
     levels = np.arange(max(0, n - budget.max_groups), n - budget.min_groups + 1)[::-1]
     form = objective.rank_form
-    code = forms.size_form(form, n)
-    if form and code and (weights := forms.pair_sums(form)):
-        native = weights.native
-        within, errors = _core.search.tally_levels(native, places, gaps, runtime.threads())
-        bits = forms.price(form, within.astype(np.float64), errors) + code.by_count[:0:-1]
+    code = rank_forms.size_form(form, n)
+    if form and code and (weights := rank_forms.pair_sums(form)):
+        within, errors = _core.search.tally_levels(
+            weights.native, places.astype(np.uintp), gaps.astype(np.uintp), runtime.threads()
+        )
+        bits = rank_forms.price(form, within.astype(np.float64), errors) + code.by_count[:0:-1]
         if code.by_size is not None:
             changes = code.by_size[sizes[n:]] - code.by_size[sizes[merges]].sum(axis=1)
             bits += np.cumsum(np.append(n * code.by_size[1], changes))
@@ -41,20 +89,6 @@ def best_cuts(objective: Objective, merges: Integers, budget: Budget) -> Integer
         )
     ]
     return np.concatenate([best_of(objective, some, budget)[0] for some in cuts])
-
-
-def _layout(merges: Integers) -> tuple[np.ndarray, np.ndarray, Integers]:
-    """Each item's place among the leaves, the merge that closes each gap, and each node's size."""
-    n, pairs = len(merges) + 1, merges.tolist()
-    sizes = [1] * n
-    for a, b in pairs:
-        sizes.append(sizes[a] + sizes[b])
-    starts, gaps = [0] * (2 * n - 1), [0] * (n - 1)
-    for t in reversed(range(n - 1)):
-        a, b = pairs[t]
-        starts[a], starts[b] = starts[n + t], starts[n + t] + sizes[a]
-        gaps[starts[b] - 1] = t + 1
-    return np.array(starts[:n], np.uintp), np.array(gaps, np.uintp), np.array(sizes)
 
 
 def dissimilarities(data: Data, search: str, most: int | None = None) -> Floats:

@@ -14,7 +14,7 @@ from bitscale.data import Data, Ordering
 from bitscale.data.condensed import pair_ends
 from bitscale.data.ordering import require_rankable
 from bitscale.errors import BitscaleError, require_choice
-from bitscale.sources.pairs import Asymmetry, PairData, as_distances
+from bitscale.sources.pairs import Asymmetry, Given, PairData, as_distances
 from bitscale.sources.ratings import RatingData
 from bitscale.sources.reading import PAIR_LAYOUTS, Reader
 from bitscale.sources.records import Matrix, Ratings
@@ -90,6 +90,7 @@ class Dissimilarity(Reader):
         )
         ordering.averaged &= triangle is None
         data = PairData(ordering, found.items)
+        data.given = Given.of(values, data.n_items, self.similarity)
         two_ways = ordering.averaged or len(ordering.ranks) == 2
         if two_ways:
             data.asymmetry = Asymmetry.of(values)
@@ -212,6 +213,7 @@ class Confusion(Similarity):
                 Ordering.of(values, similarity=True, symmetric=self.symmetric), found.items
             )
             data.asymmetry = Asymmetry.of(counts / totals[:, None])
+        data.given = Given.of(values, data.n_items, similarity=True)
         return data
 
 

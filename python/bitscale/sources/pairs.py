@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitscale import _core, runtime
-from bitscale.arrays import Integers
+from bitscale.arrays import Floats, Integers
 from bitscale.data import Data, Ordering, Stated
-from bitscale.data.condensed import pair_positions
+from bitscale.data.condensed import items_in, pair_positions
+from bitscale.data.dataset import MOST_WITH_VALUES
 from bitscale.sources.duplicates import copied_items
-from bitscale.sources.triangles import both_directions, condensed
+from bitscale.sources.triangles import both_directions, condensed, squared
 from bitscale.words import counted
 
 _GAP = 100
@@ -44,17 +45,33 @@ class Asymmetry(NamedTuple):
         return cls(float(differ.mean()), float(np.corrcoef(both)[0, 1]) if varied else None)
 
 
+class Given(NamedTuple):
+    """Square or condensed similarities, and the positions in them of a data set's items."""
+
+    values: Floats
+    kept: Integers
+
+    @classmethod
+    def of(cls, values: NDArray[Any], n: int, similarity: bool) -> Given | None:
+        """A copy of the values, negated unless they are similarities; `None` if `n` is large."""
+        if n > MOST_WITH_VALUES:
+            return None
+        return cls(np.multiply(values, 1 if similarity else -1, dtype=float), np.arange(n))
+
+
 class PairData(Data):
     """Judged or computed values of pairs.
 
     Attributes:
         asymmetry: How the two directions of the pairs compare, if they differ.
         values_name: What the values are, for a paper's methods.
+        given: The similarities as they were read, if the items are few.
     """
 
     message: Ordering
     values_name = "values"
     asymmetry: Asymmetry | None = None
+    given: Given | None = None
 
     @property
     def codings(self) -> tuple[str, ...]:
@@ -65,7 +82,15 @@ class PairData(Data):
             items=self.items_at(chosen),
             message=self.message.take(chosen),
             distances=distances_among(self.distances, self.n_items, chosen),
+            given=self.given and self.given._replace(kept=self.given.kept[chosen]),
         )
+
+    def similarities(self) -> Floats:
+        if self.given is None:
+            return super().similarities()
+        values, kept = self.given
+        square = squared(values, items_in(values.shape))[np.ix_(kept, kept)]
+        return condensed(square, averaged=True)
 
     def copies(self) -> Integers | None:
         return None if self.message.is_sparse else copied_items(self.message)

@@ -38,6 +38,7 @@ class PointData(Data):
     Attributes:
         features: The rows, after any standardising, with NaN for a missing value.
         metric: The distance between two rows.
+        columns: The names of the features.
         binary: Whether the features take only two values.
         standardized: Whether each column was given mean 0 and variance 1.
         asked_metric: The metric as it was asked for. Where rescaling the features does all of
@@ -45,6 +46,7 @@ class PointData(Data):
     """
 
     standardized = False
+    columns: Names = range(0)
 
     def __init__(self, features: Floats, metric: Metric, items: Names, binary: bool) -> None:
         super().__init__(None, items)
@@ -86,6 +88,13 @@ class PointData(Data):
         pairs = self.n_items * (self.n_items - 1) // 2
         pairs -= 0 if self.gaps is None else unmeasured_pairs(self.gaps)
         return pairs * (pairs - 1) // 2
+
+    @property
+    def axis_names(self) -> list[str]:
+        if self.asked_metric.name not in ("euclidean", "sqeuclidean") or not self.columns:
+            return super().axis_names
+        names = [name if isinstance(name, str) else f"column {name + 1}" for name in self.columns]
+        return [name + " (standardised)" * self.standardized for name in names]
 
     @property
     def codings(self) -> tuple[str, ...]:
@@ -207,6 +216,7 @@ class Points(Reader):
         _check_rows(found._replace(values=values), metric)
         values.flags.writeable = False
         data = PointData(values, metric, found.items, binary)
+        data.columns = found.columns
         data.asked_metric, data.standardized = (
             asked,
             bool(self.standardize) and metric.name != "gower",

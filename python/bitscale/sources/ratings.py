@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from bitscale.arrays import Floats, Integers
 from bitscale.data import Null, Ordering
 from bitscale.data.condensed import pair_ends, pair_positions, row_offsets
+from bitscale.data.dataset import MOST_WITH_VALUES
 from bitscale.data.nulls.pairs import STRONGEST
 from bitscale.data.nulls.people import Judgements, ShuffledRatings
 from bitscale.data.ordering import require_rankable
 from bitscale.data.sparse import ordering_of_pairs
 from bitscale.errors import listing
 from bitscale.sources.cutoffs import is_cut_off
-from bitscale.sources.pairs import PairData, as_distances
+from bitscale.sources.pairs import Given, PairData, as_distances
 from bitscale.sources.panels import PanelData
 from bitscale.sources.pooling import on_one_scale
 from bitscale.sources.records import Ratings
@@ -65,6 +66,8 @@ class RatingData(PanelData, PairData):
         self.judged, self.absent_is_far = not (sized or far), far
         if sized and not (far or self.message.is_sparse):
             self.distances = as_distances(means(slots, used.values, pairs))
+        if not self.raters and n <= MOST_WITH_VALUES:
+            self.given = Given.of(means(slots, used.values, pairs), n, similarity)
         if far and ratings.absent_is_far is None:
             notes.append(
                 "Only near pairs seem to be listed, so the others were taken as far. "
@@ -87,6 +90,14 @@ class RatingData(PanelData, PairData):
     @property
     def unconnected(self) -> str:  # type: ignore[override]
         return "Far from" if self.absent_is_far else super().unconnected
+
+    def similarities(self) -> Floats:
+        if self.raters:
+            _, pairs, ratings = self._single()
+            values = means(pairs, ratings, self.n_items * (self.n_items - 1) // 2)
+        else:
+            values = super().similarities()
+        return np.fmax(values, np.nanmin(values)) if self.absent_is_far else values
 
     def null_model(self) -> Null:
         return ShuffledRatings(self.message, self._single) if self.raters else super().null_model()

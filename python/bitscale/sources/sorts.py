@@ -10,7 +10,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bitscale.arrays import Integers, read_only, renumbered
+from bitscale import _core, runtime
+from bitscale.arrays import Floats, Integers, read_only, renumbered
 from bitscale.data import Data, Null, Ordering, Stated
 from bitscale.data.nulls.people import ShuffledSorts, pooled_sorts
 from bitscale.data.ordering import require_rankable
@@ -63,6 +64,12 @@ class SortData(Data):
     def null_model(self) -> Null:
         # A bootstrap repeats sorters, who are no more evidence for that.
         return ShuffledSorts(self.piles[np.sort(np.unique(self.raters, return_index=True)[1])])
+
+    def similarities(self) -> Floats:
+        """For each pair, the share of those who sorted both items who put them together."""
+        apart, both = _core.sorts.separated(self.piles, runtime.threads())
+        with np.errstate(invalid="ignore"):
+            return (both - apart) / both
 
     def describe(self) -> str:
         return (

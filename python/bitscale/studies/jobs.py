@@ -1,7 +1,8 @@
-"""The three kinds of job, and what each of them yields."""
+"""The kinds of job, and what each of them yields."""
 
 from __future__ import annotations
 
+import json
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -22,6 +23,10 @@ TABLES = {
         *("seconds", "error"),
     ),
     "fit": ("data", "model", "seed", "n_clusters", "bits", "seconds", "error"),
+    "form": (
+        *("data", "form", "seed", "saved_bits", "total_bits", "structure_bits", "summary"),
+        *("seconds", "error"),
+    ),
 }
 """The columns for each kind of job."""
 
@@ -83,6 +88,18 @@ def _cluster(data: Data, **settings: Any) -> Outcome:
     return Outcome(values, {} if labels is None else {"labels": _narrowed(labels)})
 
 
+def _form(data: Data, form: Spec, seed: int, time_limit: float | None) -> Outcome:
+    from bitscale.analysis.structures import structure
+    from bitscale.output.structures import structure_lines
+
+    found = structure(data, [form], seed, time_limit=time_limit)
+    values = found.found[0].to_dict()
+    parts = np.frombuffer(json.dumps(values.pop("parts"), default=str).encode(), np.uint8)
+    del values["form"]
+    words = {"lines": list(structure_lines(found.found[0])), "notes": found.notes}
+    return Outcome(values | words, {"parts": parts})
+
+
 def _sample(_: None, prior: Spec, n: int, draws: int, seed: int) -> Outcome:
     sizes = create("partition_code", prior).sample_sizes(n, draws, seed)
     groups = np.array([len(draw) for draw in sizes])
@@ -111,4 +128,9 @@ def _narrowed(counts: NDArray[Any]) -> NDArray[Any]:
     return counts.astype(np.min_scalar_type(counts.max()))
 
 
-_CALLS: dict[str, Callable[..., Outcome]] = {"clustering": _cluster, "sample": _sample, "fit": _fit}
+_CALLS: dict[str, Callable[..., Outcome]] = {
+    "clustering": _cluster,
+    "sample": _sample,
+    "fit": _fit,
+    "form": _form,
+}

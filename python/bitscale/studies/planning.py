@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -54,9 +55,9 @@ def plugins_loaded(document: Document, study: Study) -> Iterator[None]:
 
 
 def plan(document: Document, study: Study) -> Plan:
-    """The cross product, in the order of data, coding, search and seed; then priors and fits."""
+    """The cross product, in the order of data, coding, search and seed; then the other kinds."""
     planner = _Planner(document, study)
-    jobs = [*planner.clusterings(), *planner.samples(), *planner.fits()]
+    jobs = [*planner.clusterings(), *planner.samples(), *planner.fits(), *planner.forms()]
     return Plan(planner.inputs, jobs, tuple(planner.dependencies.used.values()))
 
 
@@ -69,7 +70,7 @@ class _Planner:
         self._named: dict[tuple[type, str], int] = {}
         self._entries = {
             key: [entry.model_dump() for entry in getattr(study, key)]
-            for key in ("data", "codings", "searches", "priors", "rational")
+            for key in ("data", "codings", "searches", "forms", "priors", "rational")
         }
         for entry in self._entries["data"]:
             entry["kind"] = entry["kind"] or None
@@ -82,14 +83,19 @@ class _Planner:
     def clusterings(self) -> Iterator[Job]:
         codings = list(self._components("codings", "coding"))
         searches = list(self._components("searches", "search"))
-        for position, options in self._variants("data"):
-            with self._document.at("data", position):
-                index, data = self._data_set(self._entries["data"][position], options)
+        for index, data in self._data_sets:
             for (coding, of_coding), (search, of_search) in itertools.product(codings, searches):
                 row = {"data": data.name, "coding": describe(coding), "search": describe(search)}
                 settings = {"coding": coding, "search": search, "time_limit": self._time_limit}
                 needs = data.key, of_coding, of_search
                 yield from self._seeded("clustering", index, row, settings, needs)
+
+    def forms(self) -> Iterator[Job]:
+        forms = list(self._components("forms", "form"))
+        for (index, data), (form, of_form) in itertools.product(self._data_sets, forms):
+            row = {"data": data.name, "form": describe(form)}
+            settings = {"form": form, "time_limit": self._time_limit}
+            yield from self._seeded("form", index, row, settings, (data.key, of_form))
 
     def samples(self) -> Iterator[Job]:
         for position, options in self._variants("priors"):
@@ -112,10 +118,18 @@ class _Planner:
             settings = {"options": options, "label": label}
             yield from self._seeded("fit", index, row, settings, (table.key, needs))
 
+    @cached_property
+    def _data_sets(self) -> list[tuple[int, Input]]:
+        found = []
+        for position, options in self._variants("data"):
+            with self._document.at("data", position):
+                found.append(self._data_set(self._entries["data"][position], options))
+        return found
+
     def _refuse_runaway(self) -> None:
         counts = {key: sum(_count(_varying(key, each)) for each in entries)
                   for key, entries in self._entries.items()}  # fmt: skip
-        grid = counts["data"] * counts["codings"] * counts["searches"]
+        grid = counts["data"] * (counts["codings"] * counts["searches"] + counts["forms"])
         if (grid + counts["priors"] + counts["rational"]) * len(self._seeds) > MAX_JOBS:
             counts["seeds"] = len(self._seeds)
             largest = max(counts, key=counts.__getitem__)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from bitscale.output.comparisons import comparison_sections
 from bitscale.output.page import Bullets, Cards, Group, Note, Page, Section, Table
 from bitscale.plots.style import colour
 from bitscale.studies.results import Results
-from bitscale.studies.solutions import Solutions
+from bitscale.studies.solutions import Solutions, forms_by_length
 from bitscale.studies.tables import naming
 from bitscale.words import counted
 
@@ -20,6 +21,12 @@ _MOST_GROUPS, _MOST_MEMBERS = 24, 40
 _SAMPLES = {"prior": "prior", "n": "items", "draws": "draws", "seed": "seed"}
 _SAMPLES |= {"mean_groups": "mean groups", "sd_groups": "SD", "mean_largest": "mean largest"}
 _FITS = {"data": "data", "model": "model", "seed": "seed", "n_clusters": "groups", "bits": "bits"}
+_FORMS = {
+    "form": "form",
+    "saved_bits": "bits saved",
+    "total_bits": "total bits",
+    "summary": "found",
+}
 _BEST = {"data": "data", "coding": "coding", "search": "search", "n_clusters": "groups"}
 _BEST |= {"total_bits": "total bits", "gain_bits": "gain", "optimal": "proven"}
 
@@ -40,6 +47,8 @@ def _sections(results: Results, found: Sequence[Solutions]) -> Iterator[Section]
         yield Section("The shortest descriptions", [best])
     for index, each in enumerate(found[:_MOST_SECTIONS]):
         yield _data_set(results, each, plotted=index < _MOST_PLOTS)
+    for data, jobs in list(forms_by_length(results).items())[:_MOST_SECTIONS]:
+        yield _forms(results, data, jobs)
     for kind, title, headings, caption in (
         ("sample", "Priors", _SAMPLES, "sizes.csv has the mean size of the groups by rank."),
         ("fit", "The rational model", _FITS, "These bits describe features, not similarities."),
@@ -77,6 +86,15 @@ def _data_set(results: Results, found: Solutions, plotted: bool) -> Section:
     cards = _cards(results, found.best)
     notes = map(Note, results.rows[found.best]["notes"])
     return Section(found.data, [answer, *cards, *notes, *_consensus(found), read, *details])
+
+
+def _forms(results: Results, data: str, jobs: list[int]) -> Section:
+    best = results.rows[jobs[0]]
+    blocks: list[Any] = ["No form is shorter than no structure."]
+    if best["saved_bits"] > 0:
+        blocks = [f"The best form is {best['form']}.", Bullets(best["lines"])]
+    table = _table(results, jobs, _FORMS, "The best seed of each form. forms.csv has all.")
+    return Section(f"Forms of {data}", [*blocks, *map(Note, best["notes"]), table])
 
 
 def _consensus(found: Solutions) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -24,14 +25,16 @@ PENDING = "not run yet"
 
 _TYPES: dict[str, Any] = {"n_clusters": "Int64", "n": "int64", "draws": "int64", "optimal": bool}
 _TYPES |= dict.fromkeys(("total_bits", "compression", "gain_bits", "bits", "seconds"), float)
-_TYPES |= dict.fromkeys(("mean_groups", "sd_groups", "mean_largest"), float)
+_TYPES |= dict.fromkeys(
+    ("mean_groups", "sd_groups", "mean_largest", "saved_bits", "structure_bits"), float
+)
 
 
 class Results:
     """What `run` and `open_results` return.
 
-    Jobs are numbered from 0: the clusterings, then the samples, then the fits. That number is the
-    index of `table`, `samples` and `fits`.
+    Jobs are numbered from 0: the clusterings, then the samples, the fits and the forms. That number
+    is the index of `table`, `samples`, `fits` and `forms`.
 
     Attributes:
         folder: Where they are stored.
@@ -88,8 +91,13 @@ class Results:
         """A row for each fit of the rational model, as in rational.csv."""
         return self.frame("fit")
 
+    @cached_property
+    def forms(self) -> pd.DataFrame:
+        """A row for each form that was fitted, as in forms.csv."""
+        return self.frame("form")
+
     def frame(self, kind: str) -> pd.DataFrame:
-        """A new table of the jobs of one kind: "clustering", "sample" or "fit"."""
+        """A new table of the jobs of one kind: "clustering", "sample", "fit" or "form"."""
         import pandas as pd
 
         jobs = self.jobs(kind)
@@ -118,6 +126,10 @@ class Results:
 
         items = self.items(job)
         return [[items[i] for i in group.tolist()] for group in members(self.labels(job))]
+
+    def parts(self, job: int) -> dict[str, Any]:
+        """What a form found, such as a ring's "order", as plain values."""
+        return json.loads(self._array(job, "parts").tobytes())
 
     def sizes(self, job: int) -> list[Integers]:
         """For each draw of a sample, the sizes of its groups."""

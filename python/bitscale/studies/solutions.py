@@ -49,6 +49,16 @@ def shortest(results: Results) -> list[int]:
     return [_by_length(results, jobs)[0] for jobs in by_data(results, "clustering").values()]
 
 
+def forms_by_length(results: Results) -> dict[str, list[int]]:
+    """For each data set, the best job of each form, shortest first."""
+    found = {}
+    for data, jobs in by_data(results, "form").items():
+        jobs = sorted(jobs, key=lambda job: results.rows[job]["total_bits"])
+        best = {results.rows[job]["form"]: job for job in reversed(jobs)}.values()
+        found[data] = [job for job in jobs if job in best]
+    return found
+
+
 def _by_length(results: Results, jobs: list[int]) -> list[int]:
     rows = results.rows
     return sorted(jobs, key=lambda job: (rows[job]["total_bits"], not rows[job]["optimal"]))

@@ -102,6 +102,8 @@ class Study(_Part):
     """The codings, such as simplicity, rank, links and spatial."""
     searches: _by("name", Component) = [Component(name="auto")]  # type: ignore[valid-type]
     """The searches, such as exact, local and average."""
+    forms: _by("name", Component, 0) = []  # type: ignore[valid-type]
+    """The forms to fit to each data set, such as tree, overlap, chain and ring."""
     priors: _several(Sampling, least=0) = []  # type: ignore[valid-type]
     """The priors to sample, once for each seed."""
     rational: _by("path", Fitting, 0) = []  # type: ignore[valid-type]
@@ -114,6 +116,9 @@ class Study(_Part):
     """Python files with hooks. They are run, so name only files that you trust."""
     output: Text | None = None
     """The folder for the results; by default, this file's name followed by -results."""
+
+
+_NEED_DATA = {"codings", "searches", "forms"}
 
 
 def schema() -> dict[str, Any]:
@@ -133,7 +138,7 @@ def validate(document: Document) -> Study:
         raise _explained(document, fault) from None
     if not (study.data or study.priors or study.rational):
         raise document.error((), "There is nothing to run. Give data, priors or rational.")
-    if not study.data and (idle := sorted(study.model_fields_set & {"codings", "searches"})):
+    if not study.data and (idle := sorted(study.model_fields_set & _NEED_DATA)):
         raise document.error(idle[:1], f"There is no data for these {idle[0]}. Add data.")
     return study
 

@@ -28,7 +28,8 @@ from bitscale import files
 from bitscale.errors import BitscaleError, listing
 from bitscale.studies.jobs import Outcome
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 lacks some kinds of job and some columns, and so is read in the same way."""
 MANIFEST = "study.json"
 _MARK = "bitscale_results_format"
 _LOCK = ".bitscale-lock"

@@ -26,8 +26,9 @@ _BY_KIND = {
     "clustering": ("results.csv", "solutions.csv", "agreement.csv"),
     "sample": ("priors.csv", "sizes.csv"),
     "fit": ("rational.csv", "predictions.csv"),
+    "form": ("forms.csv",),
 }
-_NAMING = ("data", "coding", "search", "model", "prior", "n", "seed")
+_NAMING = ("data", "coding", "search", "model", "form", "prior", "n", "seed")
 
 
 def derived_files(record: Mapping[str, Any]) -> list[str]:

@@ -35,7 +35,8 @@ def check(kind: str, spec: Spec, *, example: Any = None) -> Outcome:
     """Runs every check that applies to one component. It usually takes well under a second.
 
     Args:
-        kind: "source", "definition", "error_code", "partition_code", "coding" or "search".
+        kind: "source", "definition", "error_code", "partition_code", "coding", "search" or
+            "form".
         spec: A name, a mapping with `name` and options, or the object itself.
         example: For a source, an input that it can load. By default its own `example` attribute,
             or else whichever of a few small arrays it accepts.
@@ -93,21 +94,18 @@ def problems() -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def require_sound(coding: Spec) -> None:
-    """Raises `PluginError` if a coding, or a part of it, comes from a plugin and fails `check`.
+def require_sound(spec: Spec, kind: str = "coding") -> None:
+    """Raises `PluginError` if a coding or form, or a part, comes from a plugin and fails `check`.
 
     Built-in parts are not checked again, and any other is checked once in a process.
 
     >>> require_sound({"name": "simplicity", "error_code": "kt"})
     """
-    if isinstance(coding, str) and coding == "auto":
+    if isinstance(spec, str) and spec == "auto":
         return
-    component = create("coding", coding)
-    if not _is_built_in("coding", component):
-        _remembered("coding", coding).require()
-        return
-    for kind, part in _parts(component):
-        _remembered(kind, part).require()
+    component = create(kind, spec)
+    for each in _parts(component) if _is_built_in(kind, component) else [(kind, spec)]:
+        _remembered(*each).require()
 
 
 def _parts(coding: Any) -> Iterator[tuple[str, Spec]]:

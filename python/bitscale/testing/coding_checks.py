@@ -19,9 +19,14 @@ from bitscale.data import Data
 from bitscale.errors import UnsuitableError
 from bitscale.plugins import Coding
 from bitscale.testing import cases
-from bitscale.testing.outcomes import Broken, Steps, log2_sum, require_kraft, require_same
-
-_LUCK_BITS = 25
+from bitscale.testing.outcomes import (
+    LUCK_BITS,
+    Broken,
+    Steps,
+    log2_sum,
+    require_kraft,
+    require_same,
+)
 
 
 def checks(coding: Coding) -> Steps:
@@ -68,7 +73,7 @@ def checks(coding: Coding) -> Steps:
             labels = cases.partitions(n) if n == 8 else cases.some_partitions(n, rng)
             found = totals(form()(rng.permutation(p)), labels)
             saved = math.lgamma(p + 1) / math.log(2) - found.min()
-            if saved > _LUCK_BITS:
+            if saved > LUCK_BITS:
                 raise Broken(
                     f"It undercharges: it describes {p:,} shuffled pairs in {saved:,.0f} bits less "
                     f"than log2 {p}!, which no code can. Pay for all that a decoder would need."

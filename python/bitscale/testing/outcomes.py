@@ -15,6 +15,8 @@ Steps: TypeAlias = dict[str, Callable[[], str | None]]
 """Checks by name. Each raises `Broken` or `UnsuitableError`, or may return what it measured."""
 
 ROUNDING_BITS = 1e-6
+LUCK_BITS = 25
+"""No code saves this much on noise, except once in 2^25 times."""
 
 
 class Broken(Exception):

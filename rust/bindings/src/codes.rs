@@ -71,7 +71,7 @@ fn interleaving_bits<'py>(
 ) -> PyResult<Vector<'py, f64>> {
     pairwise((within, errors), 512, threads, |within, errors, out| {
         for ((out, &w), &e) in out.iter_mut().zip(within).zip(errors) {
-            *out = interleaving::interleaving_bits(pairs, w, e);
+            *out = interleaving::interleaving_bits(&[w, pairs - w], e);
         }
     })
 }

@@ -3,6 +3,7 @@
 mod arrays;
 mod call;
 mod codes;
+mod forms;
 mod network;
 mod ordering;
 mod priors;
@@ -11,6 +12,7 @@ mod search;
 mod sorts;
 mod spatial;
 mod structure;
+mod ward;
 
 use pyo3::prelude::*;
 
@@ -41,8 +43,9 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(require_memory, module)?)?;
     module.add_function(wrap_pyfunction!(simd_levels, module)?)?;
     module.add_function(wrap_pyfunction!(use_simd, module)?)?;
-    let parts: [(&str, Register); 9] = [
+    let parts: [(&str, Register); 11] = [
         ("codes", codes::register),
+        ("forms", forms::register),
         ("network", network::register),
         ("ordering", ordering::register),
         ("priors", priors::register),
@@ -51,6 +54,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
         ("sorts", sorts::register),
         ("spatial", spatial::register),
         ("structure", structure::register),
+        ("ward", ward::register),
     ];
     let imported = module.py().import("sys")?.getattr("modules")?;
     for (name, register) in parts {

@@ -1,7 +1,8 @@
-//! The `rank` coding's price for interleaving `w` within pairs with `b` between pairs.
+//! The price for interleaving levels of pairs, such as the `rank` coding's within and between.
 //!
-//! An interleaving with `e` inversions has probability `q^e / [w + b choose w]_q`. The rate
-//! `theta = -ln q` is the best of a fixed grid, and its place in the grid is paid for.
+//! An interleaving with `e` inversions has probability `q^e` over the q-multinomial coefficient of
+//! the levels' sizes. The rate `theta = -ln q` is the best of a fixed grid, and its place in the
+//! grid is paid for.
 
 use std::f64::consts::{LN_2, LOG2_E, PI};
 
@@ -12,34 +13,49 @@ use crate::special::ln;
 /// Factors of a q-factorial that are multiplied out; Euler and Maclaurin's formula sums the rest.
 const HEAD: usize = 16;
 
-/// The bits for `within` of `pairs` pairs, placed with `errors` inversions.
-pub fn interleaving_bits(pairs: f64, within: f64, errors: f64) -> f64 {
-    if within <= 0. || within >= pairs {
+/// A rate of the grid, the nats that name it, and the nats of an interleaving at that rate.
+#[derive(Clone, Copy)]
+pub struct Rate {
+    pub theta: f64,
+    pub grid_nats: f64,
+    pub nats: f64,
+}
+
+/// The bits for interleaving levels of these `sizes` with so many `errors`. One level is free.
+pub fn interleaving_bits(sizes: &[f64], errors: f64) -> f64 {
+    if sizes.iter().filter(|&&size| size > 0.).count() < 2 || sizes.iter().any(|&size| size < 0.) {
         return 0.;
     }
+    let rate = best_rate(sizes, errors);
+    LOG2_E * (rate.grid_nats + rate.nats)
+}
+
+/// The rate of the grid at which that interleaving is shortest.
+pub fn best_rate(sizes: &[f64], errors: f64) -> Rate {
+    let pairs = sizes.iter().sum::<f64>().max(1.);
     let spacing = 1. / pairs.sqrt();
     let steps = (libm::log(16. * pairs * pairs.sqrt()) * pairs.sqrt()).ceil();
-    let nats = |step: f64| {
-        let theta = 16. * exp(-step * spacing);
-        theta * errors + ln_gaussian_binomial(theta, pairs, within)
-    };
-    let guess = (libm::log(16. / likely_rate(pairs, within, errors)) / spacing).round();
-    LOG2_E * (ln(steps) + lowest(nats, guess, steps - 1.))
+    let theta = |step: f64| 16. * exp(-step * spacing);
+    let nats = |theta: f64| theta * errors + ln_q_multinomial(theta, pairs, sizes);
+    let guess = (libm::log(16. / likely_rate(pairs, sizes, errors)) / spacing).round();
+    let (step, nats) = lowest(|step| nats(theta(step)), guess, steps - 1.);
+    Rate { theta: theta(step), grid_nats: ln(steps), nats }
 }
 
 /// Roughly the rate at which `errors` is the expected number of inversions.
-fn likely_rate(pairs: f64, within: f64, errors: f64) -> f64 {
-    let (most, fewer) = (within * (pairs - within), within.min(pairs - within));
+fn likely_rate(pairs: f64, sizes: &[f64], errors: f64) -> f64 {
+    let most = sizes.iter().map(|size| size * (pairs - size) / 2.).sum::<f64>().max(1.);
+    let fewer = (pairs - sizes.iter().copied().fold(0., f64::max)).max(1e-9);
     let spare = (1. - 2. * errors / most).max(1e-300);
     let when_mixed = 6. * spare / (pairs + 1.);
     let when_sorted = (PI / (6. * errors + 1e-3).sqrt()).min(libm::log1p(fewer / (errors + 1e-3)));
     when_mixed + (when_sorted - when_mixed) * spare * spare * spare
 }
 
-/// The least value of `f` on the integers from 0 to `last`, where `f` has a single valley.
+/// Where `f`, which has a single valley, is least on the integers up to `last`, and its value.
 ///
 /// Parabolas through three points close in on it, and single steps make sure.
-pub(crate) fn lowest(f: impl Fn(f64) -> f64, guess: f64, last: f64) -> f64 {
+pub(crate) fn lowest(f: impl Fn(f64) -> f64, guess: f64, last: f64) -> (f64, f64) {
     let mut at = guess.clamp(0., last);
     let (mut here, mut reach) = (f(at), (last / 128.).ceil());
     loop {
@@ -53,7 +69,7 @@ pub(crate) fn lowest(f: impl Fn(f64) -> f64, guess: f64, last: f64) -> f64 {
         let tried = [(left, on_left), (right, on_right), (vertex, on_vertex)];
         let best = tried.into_iter().fold((at, here), |a, b| if b.1 < a.1 { b } else { a });
         if best.0 == at && reach == 1. {
-            return here;
+            return (at, here);
         }
         let still_falling = best.0 != at && (best.0 == left || best.0 == right);
         reach = if still_falling { 2. * reach } else { (reach / 16.).ceil() };
@@ -61,8 +77,8 @@ pub(crate) fn lowest(f: impl Fn(f64) -> f64, guess: f64, last: f64) -> f64 {
     }
 }
 
-/// `ln [pairs choose within]_q` at `q = e^-theta`.
-fn ln_gaussian_binomial(theta: f64, pairs: f64, within: f64) -> f64 {
+/// The log of the q-multinomial coefficient of `sizes`, which sum to `pairs`, at `q = e^-theta`.
+fn ln_q_multinomial(theta: f64, pairs: f64, sizes: &[f64]) -> f64 {
     // products[m] is the product of (1 - q^i) / (1 - q) for i up to m.
     let (gap, mut factor, mut products) = (-expm1(-theta), 0., [1.; HEAD + 1]);
     for m in 1..=HEAD {
@@ -70,9 +86,12 @@ fn ln_gaussian_binomial(theta: f64, pairs: f64, within: f64) -> f64 {
         products[m] = products[m - 1] * factor;
     }
     let (mut product, mut gaps, mut heads, mut tails) = (1., 0., 0., 0.);
-    for (m, above) in [(pairs, true), (within, false), (pairs - within, false)] {
+    for (m, above) in [(pairs, true)].into_iter().chain(sizes.iter().map(|&m| (m, false))) {
         let (head, sign) = ((m as usize).min(HEAD), if above { 1. } else { -1. });
         product = if above { product * products[head] } else { product / products[head] };
+        if product < 1e-250 {
+            (product, tails) = (1., tails + ln(product));
+        }
         gaps += sign * head as f64;
         if m > HEAD as f64 {
             (heads, tails) = (heads + sign, tails + sign * partial_sum(theta, m));
@@ -124,7 +143,7 @@ fn matches_the_literal_sum_over_the_whole_grid() {
                 theta * e + (1..=w as u32).map(|i| term(i.into())).sum::<f64>()
             };
             let slow = steps.log2() + (0..steps as u32).map(nats).fold(f64::MAX, f64::min) / LN_2;
-            assert!((interleaving_bits(p, w, e) - slow).abs() < 1e-8, "{p} {w} {e}");
+            assert!((interleaving_bits(&[w, p - w], e) - slow).abs() < 1e-8, "{p} {w} {e}");
         }
     }
 }

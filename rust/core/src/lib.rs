@@ -12,6 +12,7 @@ pub mod workers;
 
 pub mod anchored;
 pub mod binomial;
+pub mod cholesky;
 pub mod exact;
 pub mod forest;
 pub mod interleaving;
@@ -26,7 +27,9 @@ pub mod stirling;
 pub mod tree;
 pub mod triangle;
 pub mod triplets;
+pub mod ward;
 
+pub mod forms;
 pub mod gaussian;
 pub mod priors;
 pub mod rational;

@@ -111,6 +111,11 @@ class MapObjective(Objective):
         self.dimension = len(lattice.steps)
         self.fixed_bits = copies.bits + lattice.bits + self.ordering_bits
 
+    @property
+    def coordinates(self) -> Floats:
+        """Each item's place on the rounded map, a row an item."""
+        return self._lattice.points[self._copies.rows] * self._lattice.steps
+
     def bits(self, labels: Labels) -> Floats:
         return self.parts(labels)["bits"]
 

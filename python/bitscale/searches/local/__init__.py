@@ -12,7 +12,7 @@ from bitscale.data import Data
 from bitscale.data.sparse import SparseOrdering
 from bitscale.errors import whole_number
 from bitscale.plugins import Budget, Objective
-from bitscale.searches import forms
+from bitscale.searches import rank_forms
 from bitscale.searches.local import climbing, growing, multilevel
 from bitscale.searches.local.runs import Explorer
 
@@ -48,7 +48,7 @@ class Local:
             elif (form := objective.rank_form) and isinstance(form.message, SparseOrdering):
                 found = multilevel.search(explorer, form, form.message, data.order)
             # In large data the partition's own bits are too few to steer by, and need no tables.
-            elif form and (forms.size_form(form, n) or n > climbing.MOST):
+            elif form and (rank_forms.size_form(form, n) or n > climbing.MOST):
                 found = growing.search(explorer, form, data.order)
             else:
                 found = climbing.search(explorer, objective, data)

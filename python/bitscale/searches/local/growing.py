@@ -10,7 +10,7 @@ import numpy as np
 from bitscale.arrays import Floats, Integers, Labels
 from bitscale.data import Ordering, Searchable
 from bitscale.plugins import RankForm, SizeForm
-from bitscale.searches import forms
+from bitscale.searches import rank_forms
 from bitscale.searches.local.runs import (
     LOOSEST_TILT,
     WORK_A_KICK,
@@ -27,8 +27,10 @@ UNSAMPLED = 1500
 def search(explorer: Explorer, form: RankForm, order: Integers) -> Labels:
     """The best partitions found. `order` is the data's own order of the items."""
     n, message, keep = len(order), form.message, explorer.budget.keep
-    shuffled, sizes = order[explorer.rng.permutation(n)], forms.size_form(form, n)
-    explore_all = partial(explorer.explore, message, shuffled, partial(forms.price, form), sizes)
+    shuffled, sizes = order[explorer.rng.permutation(n)], rank_forms.size_form(form, n)
+    explore_all = partial(
+        explorer.explore, message, shuffled, partial(rank_forms.price, form), sizes
+    )
     if not isinstance(message, Ordering) or n <= UNSAMPLED:
         tilts, zooms = _whole_range(explorer, message, n, message.load)
         leaders, spare = (2, 3) if explorer.restarts >= 8 else (1, 0)
@@ -96,7 +98,7 @@ def _scaled_price(
 ) -> Floats:
     """The price of a partition of the whole that is like this one of a sample."""
     ratio = pairs / max(sampled, 1)
-    return forms.price(form, np.minimum(within * ratio, pairs), errors * ratio**2)
+    return rank_forms.price(form, np.minimum(within * ratio, pairs), errors * ratio**2)
 
 
 def _scaled(sizes: SizeForm | None, m: int) -> SizeForm | None:

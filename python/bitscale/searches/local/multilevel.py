@@ -15,7 +15,7 @@ from bitscale import _core, runtime
 from bitscale.arrays import Integers, Labels, renumbered
 from bitscale.data.sparse import SparseOrdering
 from bitscale.plugins import RankForm
-from bitscale.searches import forms
+from bitscale.searches import rank_forms
 from bitscale.searches.local.runs import UNPLACED, Explorer
 
 _WORK = 150_000
@@ -60,7 +60,7 @@ class _Searcher:
         self, explorer: Explorer, form: RankForm, pairs: SparseOrdering, places: Labels
     ) -> None:
         self.form, self.pairs, self.places, self.budget = form, pairs, places, explorer.budget
-        self.sizes = forms.size_form(form, pairs.n_items)
+        self.sizes = rank_forms.size_form(form, pairs.n_items)
         least, mean, most = pairs.scale
         self.tightest = -math.log(max((mean - least + 1) / (most - mean + 1), 20))
         steps = min(_STEPS, (_core.network.MOST_GAIN - 1) // max(len(pairs.weights), 1))
@@ -120,7 +120,7 @@ class _Searcher:
     def _priced(self, labels: Labels) -> _Run:
         given = labels[None, self.places]
         within, errors = self.pairs.tally(given)
-        bits = forms.price(self.form, within.astype(float), errors)
+        bits = rank_forms.price(self.form, within.astype(float), errors)
         return _Run(float(bits[0] + self.form.partition_code.bits(given)[0]), labels)
 
     def _at(self, tilt: float) -> _Slopes:
@@ -138,7 +138,7 @@ class _Searcher:
         more, rise = min(1 + w // 64, p - w), 1 + (w * (p - w) / 2 - errors) / 32
         wider = max(errors + more * (mean - 2 * w - more - 1) / 2, 0)
         probes = np.array([[w, w + more, w], [errors, wider, errors + rise / 2]])
-        here, widened, raised = forms.price(self.form, *probes)
+        here, widened, raised = rank_forms.price(self.form, *probes)
         if not (raised > here and more > 0):
             return _Slopes(mean)
         ranks_a_bit = rise / (raised - here)

@@ -17,7 +17,7 @@ from bitscale import _core, runtime
 from bitscale.arrays import Floats, Integers, Labels
 from bitscale.data import Searchable
 from bitscale.plugins import Budget, SizeForm
-from bitscale.searches import forms
+from bitscale.searches import rank_forms
 
 LOOSEST_TILT = 1.2
 WORK_A_KICK = 100_000
@@ -87,7 +87,7 @@ class Explorer:
         labels, reached = _core.search.explore(
             message.landscape(order),
             message.scale,
-            forms.rules(sizes, n, self.budget),
+            rank_forms.rules(sizes, n, self.budget),
             price,
             (starts, [*carried.tilts, *tilts], self.kicks, effort, runtime.native_seed(self.rng)),
             self.budget.seconds,

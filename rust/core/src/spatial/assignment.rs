@@ -3,9 +3,9 @@
 use fearless_simd::{Simd, dispatch, f64x8, prelude::*};
 use libm::log;
 
-use super::cholesky::Cholesky;
 use super::cloud::{Cloud, MAX_AXES, Moments};
 use super::model::Model;
+use crate::cholesky::Cholesky;
 use crate::gaussian::Student;
 use crate::special::{exp, ln};
 use crate::{Result, Workers, simd};

@@ -153,7 +153,7 @@ pub(super) fn add_outer(matrix: &mut [f64], weight: f64, x: &[f64]) {
 }
 
 /// The items under each label.
-pub(super) fn members(labels: &[u32]) -> Vec<Vec<u32>> {
+pub(crate) fn members(labels: &[u32]) -> Vec<Vec<u32>> {
     let mut members = vec![Vec::new(); labels.iter().max().map_or(0, |&last| last as usize + 1)];
     (0..).zip(labels).for_each(|(item, &label)| members[label as usize].push(item));
     members

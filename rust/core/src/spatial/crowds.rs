@@ -1,10 +1,10 @@
 //! Hundreds or thousands of groups, which do not pay for themselves in the search's first sample.
 
-use super::cholesky::dot;
 use super::cloud::{Cloud, thinned};
 use super::fitting::{Among, Fit, MAX_COMPONENTS};
 use super::moves::{FEW_AXES, Mix, SAMPLES, Search};
-use super::ward::Tree;
+use crate::cholesky::dot;
+use crate::ward::points::Tree;
 use crate::{Result, Workers};
 
 /// From this many groups, the first sample may be too small for them to pay.

@@ -1,7 +1,7 @@
 //! Ways to cut one component in two, for the search to try.
 
-use super::cholesky::{Cholesky, dot};
 use super::cloud::{Cloud, Moments};
+use crate::cholesky::{Cholesky, dot};
 use crate::special::ln;
 
 /// Labels for the points of `part`: its halves, and the cuts that promise most.

@@ -2,9 +2,9 @@
 
 use libm::log;
 
-use super::cholesky::Cholesky;
 use super::cloud::{Cloud, Moments};
 use super::fitting::Among;
+use crate::cholesky::Cholesky;
 use crate::{Result, Workers};
 
 /// One component, on the axes of its mixture.

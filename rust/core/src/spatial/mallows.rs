@@ -24,7 +24,7 @@ pub fn mallows_bits(pairs: f64, distance: f64) -> f64 {
     };
     let spare = (1. - 4. * distance / (pairs * (pairs - 1.))).max(1e-9);
     let likely = log1p(pairs / (distance + 1e-3)) * spare;
-    LOG2_E * (log(steps) + lowest(nats, (log(16. / likely) / spacing).round(), steps - 1.))
+    LOG2_E * (log(steps) + lowest(nats, (log(16. / likely) / spacing).round(), steps - 1.).1)
 }
 
 /// `ln [pairs]_q!` at `q = e^-theta`.

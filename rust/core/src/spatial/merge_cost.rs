@@ -2,9 +2,9 @@
 
 use std::f64::consts::LN_2;
 
-use super::cholesky::{dot, quadratic};
 use super::cloud::{Cloud, Moments};
 use super::model::{Model, Prior};
+use crate::cholesky::{dot, quadratic};
 
 /// A price for one component at a time under a fixed model, by which moves are compared.
 ///

@@ -13,10 +13,8 @@ pub mod model;
 pub mod search;
 
 mod assignment;
-mod cholesky;
 mod crowds;
 mod cuts;
 mod merge_cost;
 mod moves;
 mod valleys;
-mod ward;

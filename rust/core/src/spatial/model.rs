@@ -7,8 +7,8 @@ use std::f64::consts::LN_2;
 
 use libm::{exp2, log};
 
-use super::cholesky::Cholesky;
 use super::cloud::{Moments, add_outer};
+use crate::cholesky::Cholesky;
 use crate::gaussian::NormalInverseWishart;
 use crate::special::ln_choose;
 

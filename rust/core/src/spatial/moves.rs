@@ -1,14 +1,15 @@
 //! The moves of the search for components: cuts of Ward's trees, hard EM, merges and splits.
 
 use super::assignment::Mixture;
-use super::cholesky::dot;
 use super::cloud::{Cloud, Moments, members, thinned};
+use super::cuts;
 use super::fitting::{Among, Fit, MAX_COMPONENTS};
 use super::merge_cost::MergeCost;
 use super::model::Model;
-use super::{cuts, ward};
+use crate::cholesky::dot;
 use crate::forest::Forest;
 use crate::labels::renumbered;
+use crate::ward::points as ward;
 use crate::{Result, Workers};
 
 /// The points on which trees are built, and those on which splits are still tried.
@@ -98,7 +99,7 @@ impl<'a> Search<'a> {
 
     pub fn tree_in_time(&self, view: &[f64]) -> Result<Option<ward::Tree>> {
         let late = || self.workers.out_of_time();
-        ward::Tree::unless(late, self.cloud.dims(), &self.seen(view), self.workers)
+        ward::Tree::unless(late, self.cloud.dims(), &self.seen(view), &[], self.workers)
     }
 
     /// The points in the metric of a `view`.

@@ -6,9 +6,9 @@
 
 use libm::{exp2, log, pow};
 
-use super::cholesky::{Cholesky, dot, quadratic};
 use super::cloud::{Cloud, pick_square};
 use super::gaussians::Gaussian;
+use crate::cholesky::{Cholesky, dot, quadratic};
 use crate::random::mix;
 
 /// A component's own density is counted within this many standard deviations of its centre.

@@ -1,27 +1,29 @@
-//! Ward's tree straight from points, by the nearest-neighbour chain: the search's first guesses.
+//! Ward's tree straight from points, by the nearest-neighbour chain.
 
 use fearless_simd::dispatch;
 
+use super::{Merge, advance};
 use crate::forest::Forest;
 use crate::{Result, Workers, simd};
 
 const LANES: usize = 32;
 const LEAP: f64 = 4.;
 
-/// The merges, cheapest first, each as an item from either side.
-pub(super) struct Tree(Vec<(f64, usize, usize)>);
+/// The merges, cheapest first.
+pub struct Tree(pub(super) Vec<Merge>);
 
 impl Tree {
     /// O(n^2 dims) time and O(n dims) memory.
     pub fn new(dims: usize, points: &[f64], workers: &Workers) -> Result<Self> {
-        Ok(Self::unless(|| false, dims, points, workers)?.expect("it is never late"))
+        Ok(Self::unless(|| false, dims, points, &[], workers)?.expect("it is never late"))
     }
 
-    /// The same, or `None` once it is `late`.
+    /// The same for points that stand for `sizes` items, if any are given; `None` once `late`.
     pub fn unless(
         late: impl Fn() -> bool,
         dims: usize,
         points: &[f64],
+        sizes: &[f64],
         workers: &Workers,
     ) -> Result<Option<Self>> {
         let n = points.len() / dims;
@@ -31,6 +33,7 @@ impl Tree {
         for (cell, &x) in points.iter().enumerate() {
             table[cell % dims * stride + cell / dims] = x;
         }
+        table[dims * stride..][..sizes.len()].copy_from_slice(sizes);
         let (mut items, mut chain, mut merges) = (Vec::from_iter(0..n), vec![], vec![]);
         let mut costs = vec![0.; stride];
         while items.len() > 1 {
@@ -38,20 +41,15 @@ impl Tree {
             if late() {
                 return Ok(None);
             }
-            let top = chain.last().copied().unwrap_or(0);
+            chain.extend(chain.is_empty().then_some(0));
+            let (top, last) = (chain[chain.len() - 1], items.len() - 1);
             let costs = &mut costs[..items.len().next_multiple_of(LANES)];
-            dispatch!(simd::level(), _ => merge_costs(&table, stride, top, costs));
-            costs[top] = f64::INFINITY;
-            let costs = &costs[..items.len()];
-            let least = costs.iter().copied().fold(f64::INFINITY, |a, b| if b < a { b } else { a });
-            // Rounding may point further back than the last link, which would never end.
-            let Some(back) = chain.iter().rposition(|&at| at != top && costs[at] <= least) else {
-                let nearest = costs.iter().position(|&cost| cost <= least).unwrap_or(0);
-                chain.extend(chain.is_empty().then_some(top).into_iter().chain([nearest]));
-                continue;
-            };
-            let (kept, gone, last) = (top.min(chain[back]), top.max(chain[back]), items.len() - 1);
-            chain.truncate(back);
+            let found = dispatch!(simd::level(), _ => {
+                merge_costs(&table, stride, top, costs);
+                costs[top] = f64::INFINITY;
+                advance(&mut chain, &costs[..=last])
+            });
+            let Some((least, kept, gone)) = found else { continue };
             merges.push((least, items[kept], items[gone]));
             let (size, more) = (table[dims * stride + kept], table[dims * stride + gone]);
             for (axis, row) in table.chunks_exact_mut(stride).enumerate() {
@@ -118,7 +116,7 @@ fn matches_merging_the_cheapest_pair() {
     let tree = Tree::new(2, &points, &Workers::with_threads(1)).unwrap();
     let mut labels: Vec<u32> = (0..40).collect();
     for groups in (1..40).rev() {
-        let sets = super::cloud::members(&labels);
+        let sets = crate::spatial::cloud::members(&labels);
         let mean = |g: usize, axis| {
             sets[g].iter().map(|&i| points[2 * i as usize + axis]).sum::<f64>()
                 / sets[g].len() as f64

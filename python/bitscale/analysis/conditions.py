@@ -1,0 +1,264 @@
+"""`bitscale.compare_conditions`: do people in different conditions see the items differently?"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from bitscale import _core, runtime
+from bitscale.analysis.binding import require_data
+from bitscale.analysis.resampling import MOST_RESAMPLES
+from bitscale.arrays import Floats, Integers, renumbered
+from bitscale.data import Data
+from bitscale.errors import BitscaleError, UnsuitableError, listing, whole_number
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_CELLS_A_BLOCK = 2**22
+_MOST_CONDITIONS = 50
+
+
+class Contrast(NamedTuple):
+    """Two conditions' correlation, and its p-value, adjusted for all the contrasts."""
+
+    correlation: float
+    p_value: float
+
+
+@dataclass(frozen=True, repr=False)
+class ConditionTest:
+    """What `compare_conditions` returns.
+
+    Attributes:
+        sizes: The number of raters in each condition.
+        correlation: Spearman's correlation between two conditions' pooled pairs; of more, the mean.
+        expected: Its mean when the raters are dealt to the conditions at random.
+        p_value: The chance of a correlation this low if the conditions do not differ.
+        permutations: How many times the raters were dealt.
+        paired: Whether conditions were exchanged only within each person.
+        contrasts: For each two conditions, their own correlation and p-value. That is adjusted for
+            the number of contrasts, by the least standardised correlation of each deal.
+    """
+
+    sizes: dict[Any, int]
+    correlation: float
+    expected: float
+    p_value: float
+    permutations: int
+    paired: bool
+    contrasts: dict[tuple[Any, Any], Contrast]
+
+    def __repr__(self) -> str:
+        *others, last = (f"{name} ({size:,})" for name, size in self.sizes.items())
+        deals = "exchanges within people" if self.paired else "random splits"
+        lines = [
+            f"{', '.join(others)} and {last} correlate {self.correlation:.3f}"
+            f"{' on average' * (len(others) > 1)}, against {self.expected:.3f} for {deals}: "
+            f"p = {self.p_value:.3g}"
+        ]
+        for (a, b), (correlation, p) in self.contrasts.items() if len(others) > 1 else ():
+            lines.append(f"  {a} and {b}: {correlation:.3f}, adjusted p = {p:.3g}")
+        return "\n".join(lines)
+
+
+class _Record(NamedTuple):
+    """One rater's judgements under one condition."""
+
+    data: Data
+    position: int
+    condition: Any
+
+    @property
+    def rater(self) -> str:
+        return self.data.raters[self.position]
+
+
+def compare_conditions(
+    data: Data | Mapping[Any, Data],
+    conditions: Mapping[Any, Any] | pd.Series[Any] | None = None,
+    permutations: int = 999,
+    seed: int = 0,
+    threads: int | None = None,
+    *,
+    paired: bool | Mapping[Any, Any] | pd.Series[Any] | None = None,
+) -> ConditionTest:
+    """Tests whether sorters or raters in two or more conditions see the items differently.
+
+    Each rater's pairs are ranked, and each condition's ranks are averaged. The conditions are
+    correlated over the pairs. Then the raters are dealt to the conditions at random:
+    p = (1 + deals that correlate as little) / (1 + permutations). The test also responds to one
+    condition being noisier.
+
+    Args:
+        data: Sorts, or ratings or triplets with a column of raters; or a mapping from each
+            condition to its own such data, about the same items.
+        conditions: For one data set, each rater's condition by name. Other raters are left out.
+        permutations: How many times to deal the raters.
+        seed: Gives one result on any number of threads.
+        threads: How many to use; by default, one a core.
+        paired: For the same people in several conditions, whose conditions are then exchanged only
+            within each person: `True` if a person has one name in each data set, or a mapping from
+            each rater's name to the person. If data sets share names, it must be given.
+
+    Returns:
+        The `correlation`, its `p_value`, and the `contrasts` between each two conditions.
+
+    Raises:
+        UnsuitableError: If the data keeps no raters apart, or the conditions share too few pairs.
+
+    >>> import bitscale as bs
+    >>> data = bs.load([[0, 0, 1, 1]] * 6 + [[0, 1, 0, 1]] * 6, kind="sorts", rows="sorters")
+    >>> compare_conditions(data, {i: "young" if i < 6 else "old" for i in range(12)}).p_value < 0.01
+    True
+    """
+    rng = runtime.generator(seed)
+    permutations = whole_number("permutations", permutations, 1, MOST_RESAMPLES)
+    records = _of_each(data, conditions) if isinstance(data, Mapping) else _of_one(data, conditions)
+    names = list(dict.fromkeys(record.condition for record in records))
+    if not 2 <= len(names) <= _MOST_CONDITIONS:
+        raise BitscaleError(
+            f"The test takes 2 to {_MOST_CONDITIONS} conditions, not {len(names):,} "
+            f"({listing(names)}). Give each {records[0].data.rater_noun} a condition."
+        )
+    people, given = _people(records, paired), np.array([names.index(r.condition) for r in records])
+    deals = np.tile(given, (permutations + 1, 1))
+    for deal in deals[1:]:
+        deal[np.argsort(people, kind="stable")] = given[np.lexsort((rng.random(len(deal)), people))]
+    with runtime.using(threads):
+        found = _correlations(records, deals, len(names))
+    if np.isnan(found[0]).any():
+        raise UnsuitableError(
+            "The conditions cannot be correlated: they share too few pairs, or one of them tells "
+            "no pairs apart."
+        )
+    means = found.mean(axis=1)
+    standard = (found - np.nanmean(found, axis=0)) / np.nanstd(found, axis=0).clip(1e-6)
+    contrasts = {
+        two: Contrast(float(found[0, at]), _share_as_low(standard.min(axis=1), standard[0, at]))
+        for at, two in enumerate(itertools.combinations(names, 2))
+    }
+    sizes = dict(zip(names, np.bincount(given).tolist(), strict=True))
+    figures = float(means[0]), float(np.nanmean(means)), _share_as_low(means, means[0])
+    return ConditionTest(sizes, *figures, permutations, bool(people.any()), contrasts)
+
+
+def _share_as_low(values: Floats, observed: float) -> float:
+    # A deal whose correlation is undefined counts against the difference.
+    return float(np.mean(~(values > observed + 1e-9)))
+
+
+def _of_one(data: Data, conditions: Any) -> list[_Record]:
+    """The named raters, in an order that the mapping's does not affect."""
+    data = _panel(data)
+    given = _by_name(conditions, "condition", data.rater_noun)
+    if strangers := sorted(given.keys() - set(data.raters)) or ([] if given else ["anything"]):
+        raise BitscaleError(
+            f"The data has no {data.rater_noun} called {listing(strangers)}. "
+            f"It has {listing(data.raters)}."
+        )
+    return [_Record(data, at, given[name]) for at, name in enumerate(data.raters) if name in given]
+
+
+def _of_each(sets: Mapping[Any, Data], conditions: Any) -> list[_Record]:
+    """The raters of each data set, with the items in the order of the first."""
+    if conditions is not None or not sets:
+        raise BitscaleError("Give {condition: data, ...} alone, or one data set and conditions.")
+    records, (first, items) = [], next((k, require_data(v).items) for k, v in sets.items())
+    for condition, each in sets.items():
+        position = {item: at for at, item in enumerate(_panel(each).items)}
+        if odd := sorted(map(str, position.keys() ^ set(items))):
+            raise BitscaleError(
+                f'The conditions "{first}" and "{condition}" differ in the items {listing(odd)}. '
+                "Give the same items, spelt alike."
+            )
+        data = each.take(np.array([position[item] for item in items]))
+        records += [_Record(data, at, condition) for at in range(len(data.raters))]
+    return records
+
+
+def _panel(data: Data) -> Data:
+    if not (data := require_data(data)).raters:
+        raise UnsuitableError(
+            "This needs sorters or raters, but the data keeps none apart. Load sorts, or ratings "
+            "or triplets with a column that names the rater."
+        )
+    return data
+
+
+def _by_name(mapping: Any, what: str, noun: str) -> dict[str, Any]:
+    import pandas as pd
+
+    if not hasattr(mapping, "items"):
+        raise BitscaleError(f"Give each {noun}'s {what} by name, as {{{noun}: {what}, ...}}.")
+    given: dict[str, Any] = {}
+    for rater, value in mapping.items():
+        if pd.isna(value) is True:
+            raise BitscaleError(f'The {noun} "{rater}" has no {what}. Leave them out.')
+        if given.setdefault(str(rater), value) != value:
+            raise BitscaleError(f'The {noun} "{rater}" is in two {what}s. Keep one.')
+    return given
+
+
+def _people(records: list[_Record], paired: Any) -> Integers:
+    """For each record, a number that it shares with those whose condition it may take."""
+    raters, noun = [record.rater for record in records], records[0].data.rater_noun
+    if paired is None and len(set(raters)) < len(raters):
+        raise BitscaleError(
+            f"Some {noun}s have the same name in two conditions. Pass paired=True if they are the "
+            "same people, and paired=False if they are not."
+        )
+    if paired is None or paired is False:
+        return np.zeros(len(records), np.int64)
+    person = {name: name for name in raters} if paired is True else _by_name(paired, "person", noun)
+    if nameless := [name for name in raters if name not in person]:
+        raise BitscaleError(f"paired does not say who {listing(nameless)} are. Name each {noun}.")
+    people = renumbered(np.unique([str(person[name]) for name in raters], return_inverse=True)[1])
+    if np.count_nonzero(np.bincount(people) > 1) < 2:
+        raise BitscaleError(
+            f"Under two people are in several conditions. Give paired={{{noun}: person, ...}}, or "
+            "leave it out."
+        )
+    return people
+
+
+def _correlations(records: list[_Record], deals: Integers, count: int) -> Floats:
+    """For each deal of the records to `count` conditions, the correlation of each two of those."""
+    from scipy.sparse import csr_array
+
+    with runtime.watched_by(None):
+        own = [r.data.take_raters(np.array([r.position])).message.pairs() for r in records]
+    starts = np.cumsum([0, *(len(each.values) for each in own)])
+    _core.require_memory(64.0 * starts[-1], f"The pairs of {len(records):,} raters")
+    columns = np.unique(np.concatenate([each.positions for each in own]), return_inverse=True)[1]
+    ranks = csr_array((np.concatenate([each.values for each in own]), columns, starts))
+    seen = csr_array((np.ones(ranks.nnz), columns, starts))
+    if 4 * ranks.nnz > math.prod(ranks.shape):
+        ranks, seen = (
+            ranks.toarray(),
+            None if ranks.nnz == math.prod(ranks.shape) else seen.toarray(),
+        )
+    found, twos = [], list(itertools.combinations(range(count), 2))
+    blocks = min(len(deals), 1 + len(deals) * count * ranks.shape[1] // _CELLS_A_BLOCK)
+    with runtime.task("Dealing raters", len(deals)) as advance, runtime.serial_blas():
+        for block in np.array_split(deals, blocks):
+            dealt = (block[:, None] == np.arange(count)[:, None]).reshape(-1, len(records)) * 1.0
+            with np.errstate(invalid="ignore"):
+                means = dealt @ ranks / (dealt.sum(1)[:, None] if seen is None else dealt @ seen)
+            for pooled in means.round(12).reshape(len(block), count, -1):
+                found.append([_spearman(pooled[a], pooled[b]) for a, b in twos])
+            advance(len(block))
+    return np.array(found)
+
+
+def _spearman(first: Floats, second: Floats) -> float:
+    shared = ~np.isnan(first + second)
+    a, b = (_core.ordering.rank_vector(x[shared], False, 1)[0] - 1.0 for x in (first, second))
+    a, b = a - len(a), b - len(b)
+    spread = math.sqrt((a @ a) * (b @ b))
+    return float(a @ b) / spread if spread and len(a) > 2 else math.nan

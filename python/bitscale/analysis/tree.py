@@ -1,0 +1,162 @@
+"""The tree of a result: Ward's tree through its groups, with the splits that pay marked."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitscale import runtime
+from bitscale.analysis.policy import decide
+from bitscale.arrays import Integers, read_only, renumbered
+from bitscale.data import Data
+from bitscale.errors import whole_number
+from bitscale.plugins import Budget
+from bitscale.searches.trees import Leaves
+from bitscale.searches.ward import ward_linkage
+from bitscale.words import printable
+
+_FEWEST_DIVIDED = 4
+
+
+class Tree:
+    """What `Clustering.tree` is. Nodes are numbered as SciPy's are: items first, then merges.
+
+    Args:
+        data: The data that was clustered.
+        labels: The groups through which it passes.
+        shown: The groups that the data shows, if it shows any.
+        seed: The seed of the searches for subgroups.
+
+    Attributes:
+        items: The names of the items, in the order of the input.
+        linkage: SciPy's linkage matrix. A merge between groups is raised, if need be, to lie above
+            all merges within them.
+
+    >>> import bitscale as bs
+    >>> tree = bs.cluster("ekman").tree
+    >>> tree.cut(4).tolist(), int(tree.pays.sum())
+    ([0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 3, 3, 3, 3], 2)
+    """
+
+    def __init__(self, data: Data, labels: Integers, shown: Integers | None, seed: int) -> None:
+        with runtime.task("Building the tree"):
+            self.linkage = read_only(ward_linkage(data, labels))
+        self.items, self._data, self._seed = data.items, data, seed
+        self._root, self._shown = 2 * data.n_items - 2, shown
+        self._divided: dict[int, tuple[list[int], list[int]]] = {}
+
+    @cached_property
+    def leaves(self) -> Leaves:
+        """Where each item and node lies when the tree is drawn."""
+        return Leaves.of(self.linkage)
+
+    @cached_property
+    def order(self) -> Integers:
+        """The positions of the items, from the first leaf to the last."""
+        return read_only(np.argsort(self.leaves.starts[: len(self.items)]))
+
+    def cut(self, n_clusters: int) -> Integers:
+        """Each item's group when the top splits make this many, numbered as they first appear."""
+        return self.leaves.cut(whole_number("n_clusters", n_clusters, 1, len(self.items)))
+
+    @cached_property
+    def pays(self) -> NDArray[np.bool_]:
+        """For each row of `linkage`, whether that split pays for itself.
+
+        It does if the default, given the items of the enclosing group alone, finds groups that part
+        most of the pairs which the split parts. This is worked out when first read, by one run of
+        the default for each group, each of their subgroups, and so on.
+        """
+        return self.pays_above(0)
+
+    def pays_above(self, row: int) -> NDArray[np.bool_]:
+        """`pays` for the rows of `linkage` from this one on, which is quicker for a large tree."""
+        n, paying, waiting = len(self.items), np.zeros(len(self.linkage), bool), [self._root]
+        with runtime.task("Looking for subgroups"), runtime.watched_by(None):
+            while waiting:
+                if (node := waiting.pop()) >= n + row:
+                    splits, parts = self._divide(node)
+                    paying[np.array(splits, int) - n] = True
+                    waiting += parts if splits else []
+        return read_only(paying[row:])
+
+    def subgroups(self, members: Integers) -> list[Integers]:
+        """The parts into which the splits that pay divide a group, given the positions in it."""
+        node = self.leaves.node_of(members)
+        return sorted(
+            (np.sort(self.order[self.leaves.span(part)]) for part in self._divide(node)[1]), key=min
+        )
+
+    def to_newick(self) -> str:
+        """The tree in Newick format, with differences of height as the lengths of its branches.
+
+        A name with a space, an underscore or punctuation is put in single quotes.
+        """
+        return "".join(self._newick()) + ";"
+
+    def __repr__(self) -> str:
+        return f"<Tree of {len(self.items):,} items: linkage, cut(k), pays, to_newick()>"
+
+    def _newick(self) -> Iterator[str]:
+        n, children = len(self.items), self.linkage[:, :2].astype(int).tolist()
+        heights = [0.0] * n + self.linkage[:, 2].tolist()
+        waiting: list[Any] = [self._root]
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, str):
+                yield node
+            elif node < n:
+                name = printable(self.items[node])
+                yield name if re.fullmatch(r"[A-Za-z0-9.-]+", name) else _quoted(name)
+            else:
+                left, right = children[node - n]
+                to_left, to_right = (f":{heights[node] - heights[at]:.9g}" for at in (left, right))
+                waiting += [f"{to_right})", right, f"{to_left},", left, "("]
+
+    def _divide(self, node: int) -> tuple[list[int], list[int]]:
+        """The splits that pay within a node taken alone, and the nodes into which they part it."""
+        if node not in self._divided:
+            n, leaves, labels = len(self.items), self.leaves, self._groups_in(node)
+            splits, parts, waiting = list[int](), list[int](), [node]
+            while waiting:
+                at = waiting.pop()
+                sides = self.linkage[at - n, :2].astype(int).tolist() if at >= n else []
+                counts = [
+                    np.bincount(labels[leaves.span(side, node)], minlength=labels.max() + 1)
+                    for side in sides
+                ]
+                if sides and 2 * (counts[0] @ counts[1]) < counts[0].sum() * counts[1].sum():
+                    splits.append(at)
+                    waiting += sides
+                else:
+                    parts.append(at)
+            self._divided[node] = splits, parts
+        return self._divided[node]
+
+    def _groups_in(self, node: int) -> Integers:
+        """The default's groups among the items under a node, in the order of its leaves."""
+        members = self.order[self.leaves.span(node)]
+        labels = np.zeros(len(members), np.int64)
+        if node == self._root:
+            return labels if self._shown is None else renumbered(self._shown[members])
+        if len(members) >= _FEWEST_DIVIDED:
+            order = np.argsort(self._places[members])
+            inside, rng = self._data.arranged(members[order]), runtime.generator(self._seed)
+            decision = decide(inside, "auto", "local", rng, Budget())
+            # Among many small groups, some would split flawlessly by chance.
+            if decision.rule != "clear" or (decision.test and decision.test.significant):
+                labels[order] = decision.labels
+        return labels
+
+    @cached_property
+    def _places(self) -> Integers:
+        return np.argsort(self._data.order)
+
+
+def _quoted(name: str) -> str:
+    return "'" + name.replace("'", "''") + "'"

@@ -1,0 +1,120 @@
+"""Ward's tree of any data, at any size, made to pass through given groups.
+
+Ranks are taken as squared distances. Unlike average linkage, Ward's criterion weighs a merge by the
+sizes of its two sides, so that a cut is not spent on a few remote items.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitscale import _core, runtime
+from bitscale.arrays import Floats, Integers, connected_components, native_floats, renumbered
+from bitscale.codings.spatial.layout import Layout
+from bitscale.codings.spatial.maps import HEAD
+from bitscale.data import Data
+
+MOST_TABLED = 20_000
+"""Past this many items the square table of the pairs takes gigabytes, and a map stands in."""
+_FEW_CLUSTERS = 2000
+"""Sparse pairs are merged along their links until this few clusters remain, and then exactly."""
+
+
+def ward_linkage(data: Data, labels: Integers) -> Floats:
+    """SciPy's linkage matrix, in which the groups of `labels` are complete before any two merge.
+
+    Heights are in the units of the points or distances. Otherwise two items merge at the square
+    root of the share of pairs that are closer.
+    """
+    n, groups = data.n_items, renumbered(labels[data.order])
+    order = data.order[np.argsort(groups, kind="stable")]
+    runs, unit = np.sort(groups).astype(np.uint32), 1.0
+    if data.points is None and (data.message.is_sparse or not (data.has_ordering or n <= 5000)):
+        merges = _of_links(data, order, runs)
+    elif data.points is not None or n > MOST_TABLED:
+        points = data.points[order] if data.points is not None else _mapped(data, order)
+        unit = float(np.abs(points).max()) or 1.0
+        merges = _core.ward.of_points(native_floats(points / unit), runs, runtime.threads())
+    else:
+        squares, unit = _squares(data)
+        places = order.astype(np.uintp)
+        merges = _core.ward.of_pairs(squares, places, [1.0] * n, runs, runtime.threads())
+    merges = merges.reshape(-1, 3)
+    merges[:, 1:] = order[merges[:, 1:].astype(np.int64)]
+    rows = _core.ward.linkage(labels.astype(np.uint32), merges).reshape(-1, 4)
+    rows[:, 2] *= unit
+    return rows
+
+
+def _mapped(data: Data, order: Integers) -> Floats:
+    with runtime.serial_blas():
+        return Layout(data).map(data.order).coordinates[np.argsort(data.order)[order], :HEAD]
+
+
+def _squares(data: Data) -> tuple[NDArray[Any], float]:
+    """The condensed squared distances, with their mean for any that is missing, and their unit."""
+    ordering = data.ordering
+    if data.distances is not None:
+        squares, unit = np.square(data.distances), 1.0
+    elif not ordering.n_missing and ordering.n_directions == 1:
+        return ordering.ranks[0], (2 * ordering.n_pairs + 1) ** -0.5
+    else:
+        squares, unit = ordering.condensed().astype(np.float32), (ordering.n_pairs + 0.5) ** -0.5
+    if ordering.n_missing:
+        gaps = np.isnan(squares)
+        squares[gaps] = 1 if gaps.all() else squares.mean(where=~gaps, dtype=float)
+    return squares, unit
+
+
+def _of_links(data: Data, order: Integers, runs: NDArray[np.uint32]) -> Floats:
+    """The merges of sparse pairs, by their places in `order`, in time in step with the pairs.
+
+    The pairs' closeness serves as inner products of unit vectors. In each round every cluster joins
+    the linked one that costs least, as in Borůvka's method, within its group for as long as it can.
+    """
+    from scipy.sparse import coo_array, eye_array, triu
+
+    n, pairs, place = data.n_items, data.message.pairs(), np.argsort(order)
+    # An absent pair has closeness 0: below all others if it is far, and otherwise their mean.
+    closeness = 1 - pairs.values * (0.5 if data.message.observed_pairs() is None else 2)
+    first, second = (place[ends] for ends in pairs.ends())
+    sums = coo_array((closeness, (first, second)), (n, n)).tocsr()
+    sums = sums + sums.T + eye_array(n)
+    sizes, items, merges, rng = np.ones(n), np.arange(n), [], runtime.generator(0)
+
+    def costs(a: Integers, b: Integers, between: Floats) -> Floats:
+        own, size = sums.diagonal(), sizes[a] + sizes[b]
+        return own[a] / sizes[a] + own[b] / sizes[b] - (own[a] + own[b] + 2 * between) / size
+
+    while (count := len(sizes)) > _FEW_CLUSTERS:
+        runs = runs * np.uint32(runs[-1] < count - 1)
+        links = triu(sums, 1, "coo")
+        inside = runs[links.row] == runs[links.col]
+        a, b, between = links.row[inside], links.col[inside], links.data[inside]
+        # A cluster with no link in its group is offered its neighbours in the order.
+        alone = np.bincount(np.append(a, b), minlength=count) == 0
+        beside = np.flatnonzero((alone[:-1] | alone[1:]) & (runs[:-1] == runs[1:]))
+        a, b = np.append(a, beside), np.append(b, beside + 1)
+        cost = costs(a, b, np.append(between, 0 * beside))
+        ranked = np.argsort(cost + 1e-9 * rng.random(len(cost)))
+        cheapest = np.full(count, len(ranked))
+        for ends in (a, b):
+            np.minimum.at(cheapest, ends[ranked], np.arange(len(ranked)))
+        made = ranked[np.unique(cheapest[cheapest < len(ranked)])]
+        merges.append(np.column_stack([cost[made], items[a[made]], items[b[made]]]))
+        into = connected_components(count, a[made], b[made])
+        joined = coo_array((np.ones(count), (np.arange(count), into))).tocsr()
+        kept = np.unique(into, return_index=True)[1]
+        sums, sizes = joined.T.tocsr() @ sums @ joined, np.bincount(into, sizes)
+        items, runs = items[kept], runs[kept]
+
+    a, b = np.triu_indices(count, 1)
+    squares = (2 * costs(a, b, sums.toarray()[a, b])).astype(np.float32)
+    leaves = np.arange(count, dtype=np.uintp)
+    top = _core.ward.of_pairs(squares, leaves, sizes.tolist(), runs, runtime.threads())
+    top = top.reshape(-1, 3)
+    top[:, 1:] = items[top[:, 1:].astype(np.int64)]
+    return np.concatenate([*merges, top])
