@@ -99,3 +99,19 @@ def links_total(d, z):
     x = max(x, (w + 1) * (t + 1) // (p + 2))
     which = log2_choose(w, x) + log2_choose(p - w, t - x) - log2_choose(p, t)
     return log2_factorial(p) + math.log2(t + 1) + which + partition_bits(z)
+
+
+def levels_total(d, levels, both_directions=False):
+    """The ordering given a level for each pair, at the best rate of the `rank` coding's grid."""
+    i, j = np.triu_indices(len(d), 1)
+    values = np.append(d[i, j], d[j, i]) if both_directions else d[i, j]
+    levels = np.tile(levels, 1 + both_directions)[~np.isnan(values)]
+    values = values[~np.isnan(values)]
+    p, sizes = len(values), np.unique(levels, return_counts=True)[1]
+    if len(sizes) == 1:
+        return log2_factorial(p)
+    errors = ((np.sign(values[:, None] - values) + 1) / 2)[levels[:, None] < levels].sum()
+    rates = 16 * np.exp(-np.arange(math.ceil(p**0.5 * math.log(16 * p**1.5))) / p**0.5)
+    factorials = np.cumsum(np.log2(-np.expm1(-np.outer(np.arange(1, p + 1), rates))), axis=0)
+    interleaving = errors * rates / math.log(2) + factorials[-1] - factorials[sizes - 1].sum(axis=0)
+    return math.log2(len(rates)) + interleaving.min() + sum(map(log2_factorial, sizes))

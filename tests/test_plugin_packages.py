@@ -44,10 +44,10 @@ def test_they_are_listed_and_pass_their_checks(site):
     pytest.importorskip("igraph")
     listed = [row for row in command([site], "plugins")["plugins"] if row["origin"] != "bitscale"]
     tutorial = [row["kind"] for row in listed if row["origin"] == "bitscale-tutorial 0.1.0"]
-    assert len(set(tutorial)) == 6
-    assert len(listed) == 8
+    assert len(set(tutorial)) == 7
+    assert len(listed) == 9
     checked = command([site], "plugins", "check", *(row["name"] for row in listed))["checked"]
-    assert len(checked) == 8
+    assert len(checked) == 9
     assert all(any(c["status"] == "passed" for c in each["checks"]) for each in checked)
 
 

@@ -12,7 +12,7 @@ def test_searches_and_own_partitions_stand_in_one_table():
     table = bs.compare(
         bs.load("ekman"), searches=["exact", "single"], partitions={"chapter": CHAPTERS}
     )
-    assert list(table.columns) == [*COLUMNS, "adjusted_rand"]
+    assert list(table.columns) == [*COLUMNS, "adjusted_rand", "bits_more"]
     assert table.search.tolist() == ["exact", "single", "chapter"]
     assert table.optimal.tolist() == [True, False, False]
     assert table.compression.round(3).tolist()[::2] == [1450.156, 1445.295]

@@ -85,7 +85,7 @@ def test_equal_conditions_are_not_told_apart_and_others_are_left_out():
 @pytest.mark.parametrize(
     ("conditions", "words"),
     [
-        ({"0": "a", "1": "b", "2": "c"}, "two conditions, not 3"),
+        ({"0": "a", "1": "a"}, "conditions, not 1"),
         ({"0": "a", "Ann": "b"}, "no sorter called Ann"),
         (pd.Series(["a", "b"], ["0", "0"]), "in two conditions"),
         (pd.Series(["a", "b", None], dtype="string"), '"2" has no condition'),

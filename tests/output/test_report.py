@@ -51,7 +51,7 @@ def test_the_command_writes_the_answer_first(tmp_path):
     order = ["3 groups, proven best", "1,450 bits", "200 subsamples", "Pothos, E. M.", "Ekman 1954"]
     places = [page.text.index(words) for words in order]
     assert places == sorted(places)
-    assert len(page.plots) == 6
+    assert len(page.plots) == 9
 
 
 def test_names_stay_text():

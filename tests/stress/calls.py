@@ -10,6 +10,8 @@ import bitscale as bs
 from bitscale.arrays import all_partitions
 from bitscale.output import methods, text
 from bitscale.output.report import write_report
+from bitscale.output.sorts import sorts_text
+from bitscale.output.structures import structure_text
 from bitscale.plugins import create
 from stress import components, inputs
 
@@ -99,6 +101,33 @@ def subgroups(dice):
     result = _result(dice)
     for group, parts in zip(result.groups, result.subgroups, strict=True):
         assert sorted(group) == sorted(item for part in parts for item in part)
+
+
+def tree(dice):
+    result = _result(dice)
+    assert result.tree.linkage.shape == (result.data.n_items - 1, 4)
+    assert np.isfinite(result.tree.linkage).all() and result.tree.to_newick()
+    assert np.array_equal(result.tree.cut(result.n_clusters), result.labels)
+
+
+def structure(dice):
+    data, kicks = load(dice), dice.choice([0, 3])
+    forms = [{"name": name, "kicks": kicks} for name in ("tree", "overlap", "chain", "ring")]
+    found = bs.structure(data, [*forms, "groups", "map"], **components.limits(dice))
+    assert not found.left_out and structure_text(found, in_full=True)
+    assert json.dumps(found.to_dict(), allow_nan=False)
+
+
+def additive(dice):
+    found = bs.additive_clustering(load(dice), dice.usually(2, 1, 9), kicks=3)
+    assert (
+        -1e-9 <= found.variance_explained <= 1 + 1e-6 and (found.weights > 0).all() and repr(found)
+    )
+
+
+def sort_tables(dice):
+    tables = bs.describe_sorts(load(dice, ["sorts"]))
+    assert sorts_text(tables) and json.dumps(tables.to_dict())
 
 
 def continuum(dice):

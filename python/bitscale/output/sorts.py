@@ -27,8 +27,8 @@ def sorts_text(tables: SortTables) -> str:
         _piles(tables),
         printable(_types(tables)),
     ]
-    for title, who, own in _each_type(tables):
-        lines += ["", printable(f"{title}: {who}"), *group_lines(own, nested=False)]
+    for number, who, own in _each_type(tables):
+        lines += ["", printable(f"type {number}: {who}"), *group_lines(own, nested=False)]
     if n > _MOST_PRINTED:
         return "\n".join([*lines, "", "--out writes the table of co-sorting percentages."])
     square = tables.co_sorting
@@ -57,8 +57,8 @@ def sort_sections(tables: SortTables) -> Iterator[Section]:
         blocks.append("bitscale sorts --out writes the table of co-sorting percentages.")
     yield Section("The sorts", blocks)
     described = [
-        (title, who, " | ".join(listing(group, 12) for group in own.groups[:20]))
-        for title, who, own in _each_type(tables)
+        (number, who, " | ".join(listing(group, 12) for group in own.groups[:20]))
+        for number, who, own in _each_type(tables)
     ]
     kinds = [Table(["type", "who", "the groups in their sorts"], described)] if described else []
     yield Section("Types of sorter", [_types(tables), *kinds])
@@ -93,7 +93,7 @@ def _types(tables: SortTables) -> str:
     )
 
 
-def _each_type(tables: SortTables) -> Iterator[tuple[str, str, Clustering]]:
+def _each_type(tables: SortTables) -> Iterator[tuple[int, str, Clustering]]:
     for number, own in enumerate(tables.by_type, 1):
         sorters = own.data.raters
-        yield f"type {number}", f"{counted(len(sorters), 'sorter')} ({listing(sorters, 6)})", own
+        yield number, f"{counted(len(sorters), 'sorter')} ({listing(sorters, 6)})", own

@@ -10,6 +10,10 @@ from bitscale.output.page import Note, Plot, Section, Table
 from bitscale.output.text import table, wrapped
 from bitscale.words import printable
 
+_UNPROVEN = (
+    "Each is the best that a search found. The form groups is the rank coding, which knows only the "
+    "order of the pairs, and so may find other groups than the default does."
+)
 _MOST_LISTED = 40
 _CLOSE_BITS = 5.0
 """A second form within this many bits is worth a mention."""
@@ -36,7 +40,8 @@ def structure_text(found: Structures, in_full: bool = False) -> str:
     ]
     lines.append(table(_rows(found)))
     for each in ([first] * (found.best == "none") + others) * in_full:
-        lines += ["", printable(each.form), *structure_lines(each)]
+        if names := list(structure_lines(each)):
+            lines += ["", printable(each.form), *names]
     return "\n".join([*lines, *([""] * bool(found.notes)), *map(printable, found.notes)])
 
 
@@ -52,7 +57,7 @@ def structure_section(found: Structures) -> Section:
     ]
     if found.best != "none":
         blocks += form_plots(found[found.best])
-    blocks.append(Plot(plots.savings(found), "Each is the best that a search found, unproven."))
+    blocks.append(Plot(plots.savings(found), _UNPROVEN))
     return Section("The best form" if found.best != "none" else "No form", blocks)
 
 

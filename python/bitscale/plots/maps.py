@@ -33,12 +33,12 @@ def group_map(result: Clustering, ax: Axes | None = None) -> Figure:
     chosen = style.sample(result, MOST_SCALED if data.points is None else MOST_POINTS)
     (places, names), labels = _places(data, chosen), result.labels[chosen]
     figure, ax = style.canvas(ax, 7.2, 5.4)
+    draw_map(ax, data, chosen, places, names, labels)
     if result.outliers is not None and (apart := result.outliers[chosen]).any():
         across, up = places[apart].T
         ax.scatter(
             across, up, 30 + 2 * _area(len(chosen)), "none", edgecolors=MUTED, linewidths=0.6
         )
-    draw_map(ax, data, chosen, places, names, labels)
     if len(chosen) > _MOST_NAMED and 1 < result.n_clusters <= _MOST_NUMBERED:
         for group in np.unique(labels):
             x, y = np.median(places[labels == group], axis=0)

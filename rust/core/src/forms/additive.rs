@@ -162,6 +162,10 @@ impl<'a> Additive<'a> {
                 *self = self
                     .with(group, |_, own| table >> ((own >> a & 1) + 2 * (own >> b & 1)) & 1 > 0);
             }
+            None if rng.random_bool(0.2) => {
+                let changed = [(); 2].map(|()| rng.random_range(0..self.data.items));
+                *self = self.with(group, |i, own| (own >> a & 1 > 0) != changed.contains(&i));
+            }
             None => self.reseed(group, rng),
         }
     }

@@ -3,6 +3,9 @@
 use crate::random::{Stream, stream};
 use crate::{Error, Result, Workers};
 
+/// A descent ends once a sweep gains less than this share of the cost. Large data creeps on for long.
+const SETTLED: f64 = 3e-4;
+
 pub trait Solution: Clone + Send {
     fn cost(&self) -> f64;
 
@@ -19,7 +22,13 @@ pub trait Solution: Clone + Send {
     fn kick(&mut self, rng: &mut Stream);
 
     fn descend(&mut self, workers: &Workers) -> Result<()> {
-        while !workers.out_of_time() && self.sweep(workers)? {}
+        let mut before = self.cost();
+        while !workers.out_of_time() && self.sweep(workers)? {
+            let gain = std::mem::replace(&mut before, self.cost()) - self.cost();
+            if gain < SETTLED * before.abs() {
+                break;
+            }
+        }
         Ok(())
     }
 }

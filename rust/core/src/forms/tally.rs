@@ -18,6 +18,8 @@ use crate::triangle::pairs;
 use crate::{Result, Workers, simd};
 
 const LANES: usize = 32;
+/// Past this many changes a move may be turned down on an estimate, though never accepted on one.
+const MANY: usize = 300;
 const ABSENT: u32 = u32::MAX;
 
 /// The bits that these `levels` save on `log2 p!`, counted afresh in O(p log p).
@@ -227,8 +229,11 @@ impl<'a> Tally<'a> {
             self.scan(block, own, shift, &mut near);
         }
         concordance += near.iter().map(|&x| i64::from(x)).sum::<i64>();
-        // Each two changes add between -2 and 2.
-        if self.price(&self.scratch.0, concordance + (m * m) as i64) >= limit {
+        // Each two changes add between -2 and 2, and among very many those mostly cancel.
+        let most = (m * m / if m > MANY { 16 } else { 1 }) as i64;
+        if self.price(&self.scratch.0, concordance + most) >= limit
+            || self.price(&self.scratch.0, concordance + self.meetings()) >= limit
+        {
             return false;
         }
         if m * m > 100 * self.levels.len() * (self.ranked.block / LANES) {
@@ -265,6 +270,22 @@ impl<'a> Tally<'a> {
                 sums[lane] += i32::from(side * term(levels[lane]));
             }
         }
+    }
+
+    /// A bound on the `interaction`, in which only changes that touch a common level take part.
+    #[inline(always)]
+    fn meetings(&self) -> i64 {
+        let mut steps = vec![0i64; self.ranked.width + 1];
+        for &(slot, new) in &self.staged {
+            let old = i32::from(self.levels[slot as usize]);
+            steps[old.min(new) as usize] += 1;
+            steps[old.max(new) as usize + 1] -= 1;
+        }
+        let touching = steps.iter().scan(0, |count, step| {
+            *count += step;
+            Some(*count)
+        });
+        touching.map(|count| count * (count - 1)).sum()
     }
 
     /// What the staged changes add to S among themselves, beyond what each adds alone.
@@ -361,7 +382,9 @@ impl<'a> Tally<'a> {
     #[inline(always)]
     fn price(&self, sizes: &[i64], concordance: i64) -> f64 {
         let within: f64 = sizes.iter().filter(|&&m| m > 0).map(|&m| self.by_size[m as usize]).sum();
-        let nats = self.rate.grid_nats + self.rate.theta * self.errors(sizes, concordance);
+        // A single level has no interleaving, and so no rate to name.
+        let named = if sizes.contains(&self.ranked.pairs) { 0. } else { self.rate.grid_nats };
+        let nats = named + self.rate.theta * self.errors(sizes, concordance);
         LOG2_E * nats + (within - self.by_size[self.ranked.pairs as usize])
     }
 }

@@ -48,14 +48,16 @@ pub fn linkage(labels: &[u32], merges: &[Merge]) -> Result<Vec<f64>> {
     let n = labels.len();
     let fitting = merges.len() + 1 == n && merges.iter().all(|&(_, a, b)| a.max(b) < n);
     require(fitting, "A tree has one merge fewer than it has items.")?;
-    let (mut forest, mut tops, mut raised) = (Forest::new(n), vec![0f64; n], vec![]);
+    let (mut forest, mut tops, mut raised) = (Forest::new(n), vec![(false, 0f64); n], vec![]);
     for &(cost, a, b) in merges {
         let (left, right) = (forest.root(a) as usize, forest.root(b) as usize);
         require(left != right, "A merge must join two different clusters.")?;
-        let height = (2. * cost.max(0.)).sqrt().max(tops[left]).max(tops[right]);
+        let between = labels[a] != labels[b];
+        let parts = [tops[left], tops[right]].into_iter().filter(|top| top.0 == between);
+        let height = parts.fold((2. * cost.max(0.)).sqrt(), |height, top| height.max(top.1));
         forest.join(a, b);
-        tops[left.min(right)] = height;
-        raised.push((labels[a] != labels[b], height, a, b));
+        tops[left.min(right)] = (between, height);
+        raised.push((between, height, a, b));
     }
     raised.sort_by(|x, y| x.0.cmp(&y.0).then(x.1.total_cmp(&y.1)));
 
