@@ -236,8 +236,9 @@ def _correlations(records: list[_Record], deals: Integers, count: int) -> Floats
     starts = np.cumsum([0, *(len(each.values) for each in own)])
     _core.require_memory(64.0 * starts[-1], f"The pairs of {len(records):,} raters")
     columns = np.unique(np.concatenate([each.positions for each in own]), return_inverse=True)[1]
-    ranks = csr_array((np.concatenate([each.values for each in own]), columns, starts))
-    seen = csr_array((np.ones(ranks.nnz), columns, starts))
+    shape = len(own), int(columns.max(initial=0)) + 1
+    ranks = csr_array((np.concatenate([each.values for each in own]), columns, starts), shape)
+    seen = csr_array((np.ones(ranks.nnz), columns, starts), shape)
     if 4 * ranks.nnz > math.prod(ranks.shape):
         ranks, seen = (
             ranks.toarray(),

@@ -109,9 +109,10 @@ class SortTables:
 
     def to_dict(self) -> dict[str, Any]:
         """The tables as plain values, ready for JSON. A percentage that is not defined is NaN."""
-        tables = {"groups": self.groups.assign(items=self.clustering.groups)}
-        tables["sorters"] = self.sorters
+        tables = {"groups": self.groups, "sorters": self.sorters}
         plain: dict[str, Any] = {k: v.reset_index().to_dict("records") for k, v in tables.items()}
+        for row, items in zip(plain["groups"], self.clustering.groups, strict=True):
+            row["items"] = items
         square = {"items": list(self.co_sorting), "percent": self.co_sorting.to_numpy().tolist()}
         return plain | {"co_sorting": square, "by_type": [each.groups for each in self.by_type]}
 

@@ -97,7 +97,8 @@ def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds FILES and the reading options to a command, which gets `data` in their place.
 
     If the command has a `threads` option, loading obeys it too. If it has `out`, `report` or
-    `newick`, they are checked against the data, the plugins and the `given` labels before any is read.
+    `newick`, they are checked against the data, the plugins and the `given` labels before any is
+    read.
     """
 
     @functools.wraps(command)

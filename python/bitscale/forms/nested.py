@@ -54,7 +54,9 @@ class Nested(IteratedSearch):
             table[things, : things + 1] = _by_count(things)
         starts = [_joins(each) + 1 - np.eye(n) for each in self._starts(code, rng, budget)]
         plan = self.plan(n, rng, budget)
-        joins = _core.forms.nested(code.native, table.ravel(), np.uint8(starts).ravel(), plan)
+        joins = _core.forms.nested(
+            code.native, table.ravel(), np.array(starts, np.uint8).ravel(), plan
+        )
         square = joins.reshape(n, n)
         return renumbered(np.array([(square <= at).argmax(1) for at in np.unique(joins)[1:-1]]))
 

@@ -209,8 +209,9 @@ def _tree(result: Clustering) -> Section | None:
     if result.data.n_items < 3 or result.data.all_tied:
         return None
     caption = (
-        "Ward's tree, made to pass through the groups above. A split has a dot if the default, given "
-        "that branch alone, finds groups there. Any tree has splits, so read little into the others."
+        "Ward's tree, made to pass through the groups above. A split has a dot if the default, "
+        "given that branch alone, finds groups there. Any tree has splits, so read little into the "
+        "others."
     )
     return Section("The tree", [Plot(plots.dendrogram(result), caption)])
 
@@ -232,8 +233,8 @@ def _similarities(result: Clustering, details: list[str]) -> Section:
             "side, which makes small blocks even in noise."
         )
     flat = (
-        "The items in two dimensions. Groups that overlap here may lie apart in the others. Stress, "
-        "if it is given, is 0 where the map keeps the order of all pairs; above 0.2 it is poor."
+        "The items in two dimensions. Groups that overlap here may lie apart in the others. "
+        "Stress, if given, is 0 where the map keeps the order of all pairs; above 0.2 it is poor."
     )
     blocks: list[Any] = [" ".join(map(_sentence, details))] if details else []
     blocks += [Plot(plots.heatmap(result), ordered), Plot(plots.group_map(result), flat)]

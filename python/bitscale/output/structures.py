@@ -11,8 +11,8 @@ from bitscale.output.text import table, wrapped
 from bitscale.words import printable
 
 _UNPROVEN = (
-    "Each is the best that a search found. The form groups is the rank coding, which knows only the "
-    "order of the pairs, and so may find other groups than the default does."
+    "Each is the best that a search found. The form groups is the rank coding, which knows only "
+    "the order of the pairs, and so may find other groups than the default does."
 )
 _MOST_LISTED = 40
 _CLOSE_BITS = 5.0
@@ -24,7 +24,8 @@ def verdict(found: Structures) -> str:
     first, *others = found.values()
     if found.best == "none":
         return f"no form: none is shorter than the {found.formless_bits:,.0f} bits of no structure"
-    words = f"best form: {first.form}, saving {first.saved_bits:,.0f} of {found.formless_bits:,.0f} bits"
+    words = f"best form: {first.form}, saving {first.saved_bits:,.0f}"
+    words += f" of {found.formless_bits:,.0f} bits"
     if others and (lead := first.saved_bits - others[0].saved_bits) < _CLOSE_BITS:
         words += f"; {others[0].form} is only {lead:.1f} bits longer"
     return words

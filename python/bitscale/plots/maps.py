@@ -99,8 +99,8 @@ def _places(data: Data, chosen: Integers) -> tuple[Floats, list[str]]:
         if part.distances is None and len(chosen) > 1:
             part = Data(part.ordering.symmetrized())
         found = classical_scaling(part)[:, ::-1] if len(chosen) > 1 else np.zeros((1, 2))
-        unit = "rank" if part.distances is None else "distance"
-        names = [f"dimension {axis} (the greatest {unit} is 1)" for axis in (1, 2)]
+        measure = "rank" if part.distances is None else "distance"
+        names = [f"dimension {axis} (the greatest {measure} is 1)" for axis in (1, 2)]
     else:
         unit = float(np.abs(data.points[chosen]).max())
         found = data.points[chosen] / (1 if 1e-100 < unit < 1e100 else unit or 1)

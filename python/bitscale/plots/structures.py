@@ -38,7 +38,7 @@ def savings(found: Structures, ax: Axes | None = None) -> Figure:
         raise BitscaleError(f"Pass what bitscale.structure returned, not {type(found).__name__}.")
     saved = np.array([each.saved_bits for each in found.values()])
     # A form that fails badly must not squeeze the others out of sight.
-    shown = saved.clip(-0.3 * saved[0] if saved[0] > 0 else None, None)
+    shown = saved.clip(-0.3 * saved[0] if saved[0] > 0 else -np.inf)
     figure, ax = style.canvas(ax, 7.2, 0.9 + 0.32 * len(saved))
     colours = [
         ACCENT if name == found.best else PALE if found[name].saved_bits > 0 else COST
@@ -174,7 +174,9 @@ def _memberships(
     width = 1 + max(map(len, names)) / 13 + k * (0.42 if k < 16 else 0.24)
     figure, ax = style.canvas(ax, max(3.5, width), 1.4 + n * style.pitch(n))
     rows, columns = np.nonzero(shown[order])
-    ax.scatter(columns, rows, (55 * style.pitch(n)) ** 2 / 2, list(map(style.colour, columns)))
+    ax.scatter(
+        columns, rows, (55 * style.pitch(n)) ** 2 / 2, list(map(style.colour, columns.tolist()))
+    )
     style.name_rows(ax, names)
     ax.set_xticks(range(k), [str(group + 1) for group in np.sort(largest)], size=8 if k > 15 else 9)
     ax.set(xlim=(-0.6, k - 0.4), xlabel="group", axisbelow=True)

@@ -77,7 +77,7 @@ def nested_plot(found: Structure, ax: Axes | None) -> Figure:
     names = [style.label(items[tip[0]]) + end for tip, end in zip(tips, more, strict=True)]
     figure, ax = _rows_of_names(ax, names)
     nodes = [(float(first), float(row), int(tip[0])) for row, tip in enumerate(tips)]
-    lines, colours = [], []
+    lines, colours = list[Any](), []
     for level in range(first + 1, len(levels)):
         parents: dict[int, list[tuple[float, float, int]]] = {}
         for node in nodes:

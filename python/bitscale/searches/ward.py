@@ -45,7 +45,7 @@ def ward_linkage(data: Data, labels: Integers) -> Floats:
     merges = merges.reshape(-1, 3)
     merges[:, 1:] = order[merges[:, 1:].astype(np.int64)]
     rows = _core.ward.linkage(labels.astype(np.uint32), merges).reshape(-1, 4)
-    rows[:, 2] *= unit
+    rows[:, 2] = unit * rows[:, 2].clip(max=np.finfo(float).max / 2 / max(unit, 1))
     return rows
 
 
@@ -83,7 +83,8 @@ def _of_links(data: Data, order: Integers, runs: NDArray[np.uint32]) -> Floats:
     first, second = (place[ends] for ends in pairs.ends())
     sums = coo_array((closeness, (first, second)), (n, n)).tocsr()
     sums = sums + sums.T + eye_array(n)
-    sizes, items, merges, rng = np.ones(n), np.arange(n), [], runtime.generator(0)
+    sizes: NDArray[Any] = np.ones(n)
+    items, merges, rng = np.arange(n), [], runtime.generator(0)
 
     def costs(a: Integers, b: Integers, between: Floats) -> Floats:
         own, size = sums.diagonal(), sizes[a] + sizes[b]
