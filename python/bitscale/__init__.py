@@ -15,11 +15,14 @@ from bitscale._core import __version__
 from bitscale.analysis.agreement import Agreement, agreement
 from bitscale.analysis.clustering import cluster
 from bitscale.analysis.comparison import compare
+from bitscale.analysis.posterior import posterior
 from bitscale.analysis.result import Clustering
 from bitscale.analysis.scoring import Score, score
+from bitscale.arrays import partitions
 from bitscale.data import Data
 from bitscale.errors import BitscaleError
 from bitscale.plugins import hookimpl
+from bitscale.searches.moves import MoveScorer
 from bitscale.sources import load
 
 if TYPE_CHECKING:
@@ -37,6 +40,7 @@ __all__ = [
     "BitscaleError",
     "Clustering",
     "Data",
+    "MoveScorer",
     "RationalModel",
     "Score",
     "__version__",
@@ -49,7 +53,9 @@ __all__ = [
     "describe_sorts",
     "hookimpl",
     "load",
+    "partitions",
     "plugins",
+    "posterior",
     "priors",
     "rater_agreement",
     "run",

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitscale import _core
+from bitscale.errors import whole_number
 
 Floats: TypeAlias = NDArray[np.float64]
 Integers: TypeAlias = NDArray[np.int64]
@@ -90,15 +92,31 @@ def connected_components(n: int, first: NDArray[Any], second: NDArray[Any]) -> I
     return _core.codes.connected(n, first.astype(np.uint32), second.astype(np.uint32))
 
 
-def all_partitions(n: int) -> Labels:
-    """Every partition of `n` items, one a row.
+def partitions(n: int, block_size: int = 2**16) -> Iterator[Labels]:
+    """Every partition of `n` items, in blocks that `score` takes.
 
-    >>> all_partitions(3).tolist()
-    [[0, 0, 0], [0, 0, 1], [0, 1, 0], [0, 1, 1], [0, 1, 2]]
+    Args:
+        n: From 1 to 100. There are 115,975 partitions of 10 items, and 190,899,322 of 14.
+        block_size: The most rows in a block.
+
+    Returns:
+        Arrays of int8 with a partition a row, numbered as its groups first appear, in
+        lexicographic order.
+
+    >>> [block.tolist() for block in partitions(3, block_size=3)]
+    [[[0, 0, 0], [0, 0, 1], [0, 1, 0]], [[0, 1, 1], [0, 1, 2]]]
     """
-    rows = np.zeros((1, 1), np.int8)
-    for _ in range(n - 1):
-        choices = rows.max(axis=1).astype(np.int64) + 2
-        last = np.arange(choices.sum()) - np.repeat(np.cumsum(choices) - choices, choices)
-        rows = np.column_stack([np.repeat(rows, choices, axis=0), last.astype(np.int8)])
-    return rows
+    n, rows = whole_number("n", n, 1, 100), whole_number("block_size", block_size, 1, 2**23)
+
+    def blocks(first: list[int]) -> Iterator[Labels]:
+        while first:
+            block = _core.moves.listed(first, rows + 1).view(np.int8).reshape(-1, n)
+            first = block[rows].tolist() if len(block) > rows else []
+            yield block[:rows]
+
+    return blocks([0] * n)
+
+
+def all_partitions(n: int) -> Labels:
+    """Every partition of `n` items, one a row."""
+    return np.concatenate(list(partitions(n)))

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitscale import _core, runtime
-from bitscale.analysis.binding import require_data
 from bitscale.analysis.optimum import in_order
 from bitscale.arrays import Floats
+from bitscale.codings.binding import require_data
 from bitscale.data import Data, LevelCode
 from bitscale.data.dataset import MOST_WITH_VALUES
 from bitscale.errors import TooLargeError, UnsuitableError, listing, whole_number

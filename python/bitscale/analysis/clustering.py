@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from bitscale import runtime
-from bitscale.analysis.binding import require_data
 from bitscale.analysis.result import Clustering, solve
-from bitscale.data import Data
-from bitscale.errors import whole_number
+from bitscale.arrays import renumbered
+from bitscale.codings.binding import require_data
+from bitscale.data import Data, as_labels
+from bitscale.errors import BitscaleError, whole_number
 from bitscale.plugins import Budget, Spec
 
 
@@ -21,6 +23,7 @@ def cluster(
     time_limit: float | None = None,
     *,
     n_clusters: int | tuple[int | None, int | None] | None = None,
+    start: Any = None,
 ) -> Clustering:
     """Finds the groups, and their number.
 
@@ -34,6 +37,8 @@ def cluster(
         threads: How many to use; by default, one a core.
         time_limit: Seconds after which the search gives its best so far, unproven.
         n_clusters: A fixed number of groups, or `(fewest, most)` with `None` for an open end.
+        start: A partition from which `local`, or a plugin's search, begins. It needs a named
+            coding, and the answer is never longer than it.
 
     `local` costs O(p) for p pairs.
 
@@ -45,8 +50,16 @@ def cluster(
     ['504', '537', '555']
     """
     data = require_data(data)
+    budget = budget_for(data, time_limit, n_clusters)
+    if start is not None:
+        labels = as_labels(start, data.items)
+        if labels.ndim != 1 or (isinstance(coding, str) and coding == "auto"):
+            raise BitscaleError(
+                'start is one partition, and needs a coding, such as coding="rank".'
+            )
+        budget = replace(budget, start=renumbered(labels))
     with runtime.using(threads):
-        return solve(data, coding, search, seed, budget_for(data, time_limit, n_clusters))
+        return solve(data, coding, search, seed, budget)
 
 
 def budget_for(data: Data, time_limit: Any = None, n_clusters: Any = None) -> Budget:

@@ -11,10 +11,10 @@ import numpy as np
 
 from bitscale import runtime
 from bitscale.analysis.agreement import agreement
-from bitscale.analysis.binding import bind, require_data
 from bitscale.analysis.clustering import cluster
 from bitscale.analysis.scoring import Score, score
 from bitscale.arrays import Floats, Labels, renumbered
+from bitscale.codings.binding import bind, require_data
 from bitscale.data import Data, as_labels
 from bitscale.errors import BitscaleError, PluginError, TooLargeError, UnsuitableError, whole_number
 from bitscale.plugins import Spec, create, describe, expand
@@ -139,6 +139,7 @@ def attempt(
     seed: int,
     time_limit: float | None = None,
     labels: Labels | None = None,
+    n_clusters: int | None = None,
 ) -> tuple[dict[str, Any], Labels | None]:
     """One row of `COLUMNS` and its labels: from a search, or for the `labels` that are given.
 
@@ -155,7 +156,9 @@ def attempt(
             require_sound(coding)
         started = time.perf_counter()
         if labels is None:
-            result = cluster(data, coding, search, seed, time_limit=time_limit)
+            result = cluster(
+                data, coding, search, seed, time_limit=time_limit, n_clusters=n_clusters
+            )
             labels, scored, row["optimal"] = result.labels, result.score, result.optimal
             row |= {"p_value": result.p_value, "notes": result.notes}
         else:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from bitscale import _core, runtime
-from bitscale.analysis.binding import require_data
 from bitscale.analysis.resampling import MOST_RESAMPLES
 from bitscale.arrays import Floats, Integers, renumbered
+from bitscale.codings.binding import require_data
 from bitscale.data import Data
 from bitscale.errors import BitscaleError, UnsuitableError, listing, whole_number
 

@@ -8,12 +8,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from bitscale import runtime
-from bitscale.analysis.binding import bind
 from bitscale.analysis.neighbourhoods import are_tiles
 from bitscale.analysis.optimum import optimum
 from bitscale.analysis.policy import GAP, MARGIN_BITS, Decision, errors_against_a_line
 from bitscale.analysis.significance import find_structure
 from bitscale.arrays import Floats, Integers, in_safe_range, members, renumbered
+from bitscale.codings.binding import bind
 from bitscale.data import Data, Pairs
 from bitscale.data.nulls.base import LEVEL
 from bitscale.plugins import Budget

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bitscale.analysis.binding import Bound, bind, derived_from
 from bitscale.arrays import Floats, Integers, Labels, renumbered
+from bitscale.codings.binding import Bound, bind, derived_from
 from bitscale.data import Data, as_labels
 from bitscale.errors import BitscaleError, PluginError
 from bitscale.plugins import Budget, Spec, create, describe
@@ -58,6 +58,8 @@ def optimum(
     if as_it_is or objective.uses_item_order:
         return search_as_given(bound, data, search, rng, budget)
     ordered = in_order(data)
+    if budget.start is not None:
+        budget = replace(budget, start=renumbered(budget.start[data.order]))
     found = search_as_given(bind(ordered, coding), ordered, search, rng, budget)
     partitions = renumbered(found.partitions[:, np.argsort(data.order)])
     return found._replace(partitions=partitions, bound=bound)
@@ -92,7 +94,7 @@ def merged_optimum(
 
 def _limits(bound: Bound, budget: Budget, proven: bool) -> tuple[str, ...]:
     late = "The time limit ran out, so groups may have been missed." * (budget.seconds == 0)
-    return () if proven else tuple(filter(None, (bound.objective.limit_note, late)))
+    return () if proven else tuple(filter(None, (bound.objective.limit_note, *budget.notes, late)))
 
 
 def in_order(data: Data) -> Data:
@@ -107,11 +109,12 @@ def search_as_given(
     bound: Bound, data: Data, search: Spec, rng: np.random.Generator, budget: Budget
 ) -> Optimum:
     """Runs a search, and prices and ranks what it returns."""
-    name = describe(search)
+    name, budget = describe(search), replace(budget, notes=[])
     try:
         found, proven = _checked(
             create("search", search).run(bound.objective, data, rng, budget), data, name
         )
+        found = found if budget.start is None else np.vstack([found, budget.start])
         partitions, bits = best_of(bound, found, budget)
     except Exception as error:
         raise blamed(error, f'The coding "{bound.name}", or the search "{name}",')  # noqa: B904

@@ -13,7 +13,6 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from bitscale import runtime
-from bitscale.analysis.binding import bind
 from bitscale.analysis.embeddings import NEIGHBOURS, neighbour_groups
 from bitscale.analysis.neighbourhoods import (
     are_tiles,
@@ -24,6 +23,7 @@ from bitscale.analysis.neighbourhoods import (
 from bitscale.analysis.optimum import Optimum, in_order, merged_optimum, optimum
 from bitscale.analysis.significance import Test, find_structure
 from bitscale.arrays import Integers, in_safe_range, members, renumbered
+from bitscale.codings.binding import bind
 from bitscale.data import Data
 from bitscale.errors import BitscaleError, TooLargeError, UnsuitableError, listing
 from bitscale.plugins import Budget, Spec, describe

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bitscale import runtime
-from bitscale.analysis.binding import require_data
 from bitscale.analysis.conditions import compare_conditions as compare_conditions
+from bitscale.codings.binding import require_data
 from bitscale.data import Data
 from bitscale.errors import UnsuitableError
 

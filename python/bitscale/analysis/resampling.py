@@ -16,11 +16,11 @@ import numpy as np
 
 from bitscale import runtime
 from bitscale.analysis.agreement import agreement
-from bitscale.analysis.binding import bind
 from bitscale.analysis.clustering import cluster
 from bitscale.analysis.policy import Decision, decide, one_of_each
 from bitscale.analysis.result import Clustering
 from bitscale.arrays import Floats, Integers
+from bitscale.codings.binding import bind
 from bitscale.data import Data
 from bitscale.errors import BitscaleError, listing, whole_number
 from bitscale.plugins import Budget, Spec

@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitscale import files, runtime
-from bitscale.analysis.binding import bind
 from bitscale.analysis.evidence import Evidence, cuts_a_continuum, evidence_of, exemplars_of
 from bitscale.analysis.optimum import optimum
 from bitscale.analysis.policy import FEW_POINTS, Decision, decide
+from bitscale.analysis.posterior import conditionals
 from bitscale.analysis.scoring import Score, score_bound
 from bitscale.analysis.tree import Tree
 from bitscale.arrays import Floats, Integers, members, read_only
+from bitscale.codings.binding import bind
 from bitscale.data import Data
 from bitscale.errors import BitscaleError, listing, whole_number
 from bitscale.plugins import Budget, Fitted, Merged, Spec, describe
@@ -220,21 +221,34 @@ class Clustering:
         return None if fit is None else fit(Merged(self.labels, components))
 
     @cached_property
-    def memberships(self) -> Floats | None:
-        """Each item's probability of each group, of shape (items, groups); `None` with no `model`.
+    def memberships(self) -> Floats:
+        """Each item's probability of each group, of shape (items, groups). Rows sum to 1.
 
-        Rows sum to 1. An item on a border may be a little likelier in a group other than its own.
+        They come from the `model` if there is one. Otherwise they are the posterior for each item,
+        given where the others are, under this coding; or under `rank` in place of `simplicity`,
+        which is overconfident. An item on a border may be likelier in a group other than its own.
         """
-        everyone = np.arange(self.data.n_items)
-        return None if self.model is None else read_only(self.model.memberships(everyone))
+        if self.model is not None:
+            return read_only(self.model.memberships(np.arange(self.data.n_items)))
+        odds = self._odds[:, :-1]
+        return read_only(odds / odds.sum(axis=1, keepdims=True))
 
     @cached_property
-    def outliers(self) -> NDArray[np.bool_] | None:
-        """Whether each item fits no group, or is alone in its own; `None` with no `model`.
+    def outliers(self) -> NDArray[np.bool_]:
+        """Whether each item fits no group, or is alone in its own.
 
-        An outlier still has a label, which is that of the nearest group unless it is very far.
+        With no `model`, an item fits none if a group of its own is likelier than all the others
+        together. An outlier still has a label, that of the nearest group unless it is very far.
         """
-        return None if self.model is None else read_only(self.model.outliers())
+        if self.model is not None:
+            return read_only(self.model.outliers())
+        alone = np.bincount(self.labels)[self.labels] == 1
+        return read_only(alone | (self._odds[:, -1] > self._odds[:, :-1].sum(axis=1)))
+
+    @cached_property
+    def _odds(self) -> Floats:
+        overconfident = self.score.error_bits is not None and self.data.has_ordering
+        return conditionals(self.data, self.labels, "rank" if overconfident else self.coding_spec)
 
     def runners_up(self, count: int = 5, time_limit: float | None = None) -> list[Clustering]:
         """The next best groupings under the same coding and search, best first.
@@ -306,7 +320,7 @@ class Clustering:
         plain = {"format": FORMAT, "items": list(self.data.items), "labels": self.labels.tolist()}
         plain |= {name: getattr(self, name) for name in names}
         best = None if self.best is self else self.best.to_dict()
-        apart = None if self.outliers is None else self._named(np.flatnonzero(self.outliers))
+        apart = None if self.model is None else self._named(np.flatnonzero(self.outliers))
         return plain | {
             "outliers": apart,
             "score": self.score.to_dict(),
@@ -327,7 +341,7 @@ class Clustering:
         columns = {"item": list(self.data.items), "group": (self.labels + 1).tolist()}
         if self.group_names and any(self.group_names):
             columns["group_name"] = [self.group_names[label] for label in self.labels]
-        if self.model is not None and self.outliers is not None:
+        if self.model is not None:
             # The whole table of memberships may be too large to hold.
             n, own = len(self.labels), list[float]()
             for items in np.array_split(np.arange(n), min(n, 1 + n * self.n_clusters // 2**23)):

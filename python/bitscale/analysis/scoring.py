@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from bitscale import _core, runtime
-from bitscale.analysis.binding import Bound, bind, require_data
 from bitscale.arrays import Labels
+from bitscale.codings.binding import Bound, bind, require_data
 from bitscale.data import Data, as_labels
 from bitscale.plugins import Spec
 from bitscale.plugins.faults import blamed, checked_bits

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bitscale import runtime
-from bitscale.analysis.binding import require_data
 from bitscale.analysis.optimum import in_order
 from bitscale.analysis.significance import find_structure
+from bitscale.codings.binding import require_data
 from bitscale.data import Data, LevelCode
 from bitscale.errors import BitscaleError, PluginError, TooLargeError, UnsuitableError, unknown_name
 from bitscale.plugins import Budget, Spec, create, describe, entries, expand

@@ -80,20 +80,33 @@ def _is_near(results: Results) -> bool:
 
 
 def _listed(results: Results, kind: str) -> list[list[Any]]:
-    naming = TABLES[kind][: TABLES[kind].index("seed") + 1]
+    naming = results.columns(kind)[: results.columns(kind).index("seed") + 1]
     rows = (results.rows[job] for job in results.jobs(kind))
     return [
         [*naming, "state"],
-        *([*map(row.get, naming), "to run" if row["error"] == PENDING else "done"] for row in rows),
+        *(
+            [
+                *("" if row[c] is None else row[c] for c in naming),
+                "to run" if row["error"] == PENDING else "done",
+            ]
+            for row in rows
+        ),
     ]
 
 
 def _answers(results: Results) -> list[list[Any]]:
     rows = [["data", "groups", "total bits", "gain", "shortest by", "search", "proven"]]
+    has_truth = "adjusted_rand" in results.columns("clustering")
+    rows[0] += ["truth (ARI)"] * has_truth
     for row in (results.rows[job] for job in shortest(results)):
         bits = f"{row['total_bits']:,.1f}", f"{row['gain_bits']:,.1f}"
         proof = "yes" if row["optimal"] else ""
         rows.append([row["data"], row["n_clusters"], *bits, row["coding"], row["search"], proof])
+        rows[-1] += (
+            [f"{row['adjusted_rand']:.2f}" if row["adjusted_rand"] is not None else ""]
+            if has_truth
+            else []
+        )
     return rows
 
 

@@ -18,6 +18,7 @@ _HEADINGS = {
     "total_bits": "total bits",
     "gain_bits": "gain",
     "adjusted_rand": "agreement",
+    "truth": "truth (ARI)",
     "optimal": "proven",
     "seconds": "seconds",
 }

@@ -119,7 +119,7 @@ def clustering_text(result: Clustering) -> str:
             facts.append(f"the total is {percent_text(result.score)} of the raw bits")
     if 1 < result.n_clusters < result.data.n_items:
         facts.append(f"most typical: {listing(result.exemplars, 12)}")
-    if result.outliers is not None and result.outliers.any():
+    if result.model is not None and result.outliers.any():
         names = [result.data.items[at] for at in np.flatnonzero(result.outliers).tolist()]
         facts.append(f"{counted(len(names), 'outlier')}: {listing(names, 12)}")
     test = result.decision.test

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _MOST_ROWS = 24
+_MOST_LINEAR = 20
+"""Gains that differ by more than this factor are drawn on a log scale."""
 
 
 def bits_by_count(
@@ -127,4 +129,10 @@ def codings(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
     ax.text(1.01, 1.01, "total bits", transform=ax.transAxes, color=MUTED, size=9.5)
     ax.set_title(title, loc="left", color=MUTED, size=9.5)
     style.as_bars(ax, "gain: bits saved over one group", np.append(gains, 0), room=0.42)
+    sizes = np.abs(gains[np.abs(gains) >= 1])
+    if len(sizes) and sizes.max() > _MOST_LINEAR * sizes.min():
+        ax.set_xscale("symlog", linthresh=1, linscale=0.3)
+        ax.set_xlim(2 * min(gains.min(), 0), sizes.max() ** 1.42 * 3)
+        ax.xaxis.set_major_formatter(bits_text)
+        ax.set_xlabel("gain: bits saved over one group, on a log scale")
     return figure

@@ -34,7 +34,7 @@ def group_map(result: Clustering, ax: Axes | None = None) -> Figure:
     (places, names), labels = _places(data, chosen), result.labels[chosen]
     figure, ax = style.canvas(ax, 7.2, 5.4)
     draw_map(ax, data, chosen, places, names, labels)
-    if result.outliers is not None and (apart := result.outliers[chosen]).any():
+    if result.model is not None and (apart := result.outliers[chosen]).any():
         across, up = places[apart].T
         ax.scatter(
             across, up, 30 + 2 * _area(len(chosen)), "none", edgecolors=MUTED, linewidths=0.6

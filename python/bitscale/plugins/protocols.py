@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -113,6 +113,22 @@ class Fitted(Protocol):
         """The memberships of `new` rows, which describe other items as `known` does the data's."""
 
 
+class Moves(Protocol):
+    """One partition, with what it takes to price its single moves quickly.
+
+    Its groups have fixed numbers, and some are empty: moving to one of those starts a group.
+    """
+
+    def bits(self, items: Integers, groups: Integers) -> Floats:
+        """For each i, the objective's bits if `items[i]` alone were moved to `groups[i]`.
+
+        That is never the item's own group, nor an empty one if the item is alone.
+        """
+
+    def move(self, item: int, group: int) -> None:
+        """Makes one such move."""
+
+
 class Objective:
     """A coding bound to one data set: `total_bits = fixed_bits + bits(labels)`.
 
@@ -121,6 +137,8 @@ class Objective:
     Attributes:
         fixed_bits: The part of the total that no partition changes.
         rank_form: The form that the fast searches need.
+        moves: Optionally, `moves(labels, n_groups)` gives the `Moves` of a partition whose labels
+            are below `n_groups`. It may keep and change the array.
         standard_error: The uncertainty of `fixed_bits`, if it is an estimate.
         floor_bits: A total that no partition can beat, by which the default skips a search.
         weighs_one_group: Whether its single group is a fair rival to its groups, so that the
@@ -138,6 +156,7 @@ class Objective:
 
     fixed_bits: float = 0.0
     rank_form: RankForm | None = None
+    moves: Callable[[Integers, int], Moves] | None = None
     standard_error: float = 0.0
     floor_bits: float = -math.inf
     weighs_one_group: bool = False
@@ -181,12 +200,19 @@ class Budget:
         min_groups: The fewest groups that an answer may have.
         max_groups: The most.
         keep: How many of the best partitions are wanted.
+        start: The partition from which to search, numbered from 0, if the user gave one.
     """
 
     deadline: float | None = None
     min_groups: int = 1
     max_groups: int = 2**31 - 1
     keep: int = 1
+    start: Integers | None = field(default=None, compare=False, repr=False)
+    notes: list[str] = field(default_factory=list, compare=False, repr=False)
+
+    def note(self, sentence: str) -> None:
+        """Tells the user of a limit that the search has met. It becomes a note of the result."""
+        self.notes.append(sentence)
 
     @property
     def seconds(self) -> float | None:

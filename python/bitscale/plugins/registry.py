@@ -11,7 +11,7 @@ import sys
 import threading
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
@@ -196,6 +196,10 @@ def find(kind: str, name: str) -> Entry:
     if len(matches) > 1:
         origins = " and ".join(entry.origin for entry in matches)
         raise PluginError(f'{origins} both offer the {what} "{name}". Rename or remove one.')
+    for entry in () if matches else offered:
+        # A family of components, such as a library's classes, is given the name that it claims.
+        if hasattr(entry.factory, "claims") and entry.factory.claims(name):
+            return replace(entry, name=name, factory=functools.partial(entry.factory, name))
     if not matches:
         broken = [f" The plugin {who} failed to load: {why}" for who, why in failures().items()]
         raise BitscaleError(

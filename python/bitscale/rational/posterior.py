@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitscale import _core
-from bitscale.arrays import Floats, Integers
+from bitscale.arrays import Floats, Integers, Labels
 
 _CELLS_AT_ONCE = 1 << 18
 
@@ -54,21 +54,26 @@ class Posterior:
 
     def co_clustering(self) -> Floats:
         """For each two items, the probability that they share a group. O(n^2) a sample."""
-        (samples, copies), n = self.distinct, self.samples.shape[1]
-        _core.require_memory(8 * n * n, f"The co-clustering of {n:,} items")
-        samples = samples.astype(np.min_scalar_type(samples.max()))
-        counter, together = np.min_scalar_type(sum(copies)), np.empty((n, n))
-        step = max(1, _CELLS_AT_ONCE // n)
-        for start in range(0, n, step):
-            rows = slice(start, start + step)
-            counts = np.zeros(together[rows].shape, counter)
-            for labels, times in zip(samples, copies, strict=True):
-                same = (labels[rows, None] == labels).view(np.uint8)
-                counts += same if times == 1 else same * counter.type(times)
-            together[rows] = counts / sum(copies)
-        return together
+        return co_clustering(*self.distinct)
 
     def __repr__(self) -> str:
         likeliest = sorted(self.group_counts.items(), key=lambda entry: -entry[1])[:4]
         counts = ", ".join(f"{count} ({share:.0%})" for count, share in likeliest)
         return f"<Posterior: {self.copies.sum():,} samples; number of groups {counts}>"
+
+
+def co_clustering(samples: Labels, copies: list[int]) -> Floats:
+    """For each two items, the share of samples that join them, where each has so many copies."""
+    n = samples.shape[1]
+    _core.require_memory(8 * n * n, f"The co-clustering of {n:,} items")
+    samples = samples.astype(np.min_scalar_type(samples.max()))
+    counter, together = np.min_scalar_type(sum(copies)), np.empty((n, n))
+    step = max(1, _CELLS_AT_ONCE // n)
+    for start in range(0, n, step):
+        rows = slice(start, start + step)
+        counts = np.zeros(together[rows].shape, counter)
+        for labels, times in zip(samples, copies, strict=True):
+            same = (labels[rows, None] == labels).view(np.uint8)
+            counts += same if times == 1 else same * counter.type(times)
+        together[rows] = counts / sum(copies)
+    return together

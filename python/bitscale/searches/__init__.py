@@ -6,6 +6,7 @@ from typing import Any
 
 from bitscale.plugins import hookimpl
 from bitscale.searches import linkage
+from bitscale.searches.estimators import Estimator
 from bitscale.searches.exact import Auto, Exact
 from bitscale.searches.greedy import Absolute, Relative
 from bitscale.searches.kmeans import KMeans
@@ -43,4 +44,5 @@ def bitscale_searches() -> dict[str, Any]:
         "relative": Relative,
         "kmeans": KMeans,
         "mixture": MixtureSearch,
+        "sklearn": Estimator,
     }

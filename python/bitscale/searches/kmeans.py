@@ -41,7 +41,7 @@ class KMeans:
         points = classical_scaling(data) if data.points is None else in_safe_range(data.points)
         points = points - points.mean(axis=0)
         points = points / (np.abs(points).max() or 1)
-        most = min(n, budget.max_groups, max(budget.min_groups, 12, min(40, math.isqrt(n))))
+        most = most_groups_tried(n, budget)
         found: list[Labels] = [np.zeros((1, n), np.int64)]
         with runtime.task("k-means", most) as advance:
             for centres in zip(
@@ -52,6 +52,11 @@ class KMeans:
                     found += [best_of(objective, np.array(runs), budget)[0]] if runs else []
                 advance(1)
         return np.concatenate(found), False
+
+
+def most_groups_tried(n: int, budget: Budget) -> int:
+    """The most groups to try among `n` items, for a method that must be told their number."""
+    return min(n, budget.max_groups, max(budget.min_groups, 12, min(40, math.isqrt(n))))
 
 
 def _lloyd(points: Floats, centres: Floats) -> list[Labels]:

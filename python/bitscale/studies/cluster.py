@@ -12,7 +12,8 @@ from typing import Any
 
 from bitscale.errors import BitscaleError
 from bitscale.studies.jobs import Job, Outcome, explained, failure
-from bitscale.studies.worker import Batch, Toolkit, work
+from bitscale.studies.processes import in_a_child
+from bitscale.studies.worker import Batch, Toolkit
 
 _PATIENCE_SECONDS = 10
 _MOST_JOBS, _MOST_BYTES = 20_000, 2**30
@@ -102,7 +103,8 @@ class _Call:
 
 
 def _make(call: _Call, pickled: bytes) -> Outcome:
-    return work(call.toolkit, call.key, pickled, call.job.kind, call.job.settings, call.threads)
+    """Does a job in a child of the dask worker, so that a crash takes no other job with it."""
+    return in_a_child(call.job, call.toolkit, Batch(call.key, pickled, ()), call.threads)
 
 
 def _understood(status: str, result: Any) -> Outcome:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bitscale.errors import BitscaleError
 from bitscale.sources import load, summarize
+from bitscale.studies import truth
 from bitscale.studies.provenance import file_hash
 
 
@@ -29,10 +30,15 @@ class Input:
     hashes: Mapping[str, str]
     options: Mapping[str, Any]
 
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """All that it reads."""
+        return self.paths
+
     def load(self) -> tuple[Any, dict[str, Any]]:
         """The input, and the facts about it that are stored with the results."""
         loaded = self._read()
-        if self.paths and set(map(file_hash, self.paths)) != set(self.hashes.values()):
+        if self.paths and set(map(file_hash, self.files)) != set(self.hashes.values()):
             raise BitscaleError(f"{self.name} changed while the study ran. Run it again.")
         return loaded
 
@@ -40,15 +46,35 @@ class Input:
         raise NotImplementedError
 
 
+class Truth(NamedTuple):
+    """Where true labels are: a file, perhaps with its column, or else a column of the data."""
+
+    path: Path | None
+    column: str | None
+
+
 @dataclass(frozen=True)
 class DataSet(Input):
     """Similarity data: from files, or `bundled` under that name."""
 
     bundled: str | None = None
+    truth: Truth | None = None
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (*self.paths, *([self.truth.path] if self.truth and self.truth.path else []))
 
     def _read(self) -> tuple[Any, dict[str, Any]]:
         raw = self.bundled or (self.paths[0] if len(self.paths) == 1 else list(self.paths))
-        data = load(raw, **self.options)
+        path, column = self.truth or (None, None)
+        if path is None and column is not None:
+            data = load(raw, **truth.without_column(self.options, column))
+            data = data.updated(
+                truth=truth.from_column(self.paths, column, self.options, data.n_items)
+            )
+        else:
+            data = load(raw, **self.options)
+            data = data.updated(truth=path and truth.from_file(path, column, data))
         items = data.n_items if isinstance(data.items, range) else list(data.items)
         return data, {"items": items, "summary": summarize(data).lines(), "citation": data.citation}
 

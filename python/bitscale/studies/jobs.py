@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bitscale.analysis.agreement import agreement
 from bitscale.analysis.comparison import COLUMNS, attempt
 from bitscale.data import Data
 from bitscale.errors import BitscaleError
@@ -85,6 +86,10 @@ def _cluster(data: Data, **settings: Any) -> Outcome:
     # The default says which coding it chose. Otherwise the study's own words stand.
     known = ("data", "search", "seed", *([] if settings["coding"] == "auto" else ["coding"]))
     values = {name: value for name, value in row.items() if name not in known}
+    if labels is not None and (truth := getattr(data, "truth", None)) is not None:
+        labelled = truth >= 0
+        if labelled.any():
+            values["adjusted_rand"] = agreement(truth[labelled], labels[labelled]).adjusted_rand
     return Outcome(values, {} if labels is None else {"labels": _narrowed(labels)})
 
 

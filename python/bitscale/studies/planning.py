@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import itertools
 import math
 import os
@@ -16,16 +17,16 @@ from bitscale import plugins
 from bitscale.errors import BitscaleError, PluginError, TooLargeError, listing, unknown_name
 from bitscale.plugins import KINDS, Spec, describe, expand
 from bitscale.sources.published import BUNDLED
-from bitscale.sources.reading import Reader
+from bitscale.sources.reading import Reader, name_order
 from bitscale.studies.document import Document
-from bitscale.studies.inputs import DataSet, FeatureTable, Input
+from bitscale.studies.inputs import DataSet, FeatureTable, Input, Truth
 from bitscale.studies.jobs import Job, explained
 from bitscale.studies.provenance import Dependencies, Plugin, file_hash, fingerprint
 from bitscale.studies.specification import Fitting, Seeds, Study
 
 MAX_JOBS = 1_000_000
 
-_LISTS_BY_NATURE = ("path", "items", "missing", "columns", "features")
+_LISTS_BY_NATURE = ("path", "items", "missing", "columns", "features", "truth")
 """The options of an input whose lists do not multiply it."""
 _READING = ("columns", "missing", "delimiter", "decimal", "encoding", "sheet", "header")
 
@@ -54,15 +55,15 @@ def plugins_loaded(document: Document, study: Study) -> Iterator[None]:
         yield
 
 
-def plan(document: Document, study: Study) -> Plan:
-    """The cross product, in the order of data, coding, search and seed; then the other kinds."""
-    planner = _Planner(document, study)
+def plan(document: Document, study: Study, output: Path) -> Plan:
+    """The cross product, in the order of data, coding, search, count and seed; then the other kinds."""
+    planner = _Planner(document, study, output)
     jobs = [*planner.clusterings(), *planner.samples(), *planner.fits(), *planner.forms()]
     return Plan(planner.inputs, jobs, tuple(planner.dependencies.used.values()))
 
 
 class _Planner:
-    def __init__(self, document: Document, study: Study) -> None:
+    def __init__(self, document: Document, study: Study, output: Path) -> None:
         self.inputs: list[Input] = []
         self.dependencies = Dependencies()
         self._document, self._time_limit = document, study.time_limit
@@ -74,6 +75,8 @@ class _Planner:
         }
         for entry in self._entries["data"]:
             entry["kind"] = entry["kind"] or None
+        self._asked, self._output = study.n_clusters, output.resolve()
+        self._files = [self._matches(at, entry) for at, entry in enumerate(self._entries["data"])]
         seeds = study.seeds
         self._seeds = (
             range(seeds.first, seeds.first + seeds.count) if isinstance(seeds, Seeds) else seeds
@@ -84,9 +87,15 @@ class _Planner:
         codings = list(self._components("codings", "coding"))
         searches = list(self._components("searches", "search"))
         for index, data in self._data_sets:
-            for (coding, of_coding), (search, of_search) in itertools.product(codings, searches):
-                row = {"data": data.name, "coding": describe(coding), "search": describe(search)}
+            grid = itertools.product(codings, searches, self._asked)
+            for (coding, of_coding), (search, of_search), asked in grid:
+                row: dict[str, Any] = {"data": data.name}
+                row |= {"coding": describe(coding), "search": describe(search)}
                 settings = {"coding": coding, "search": search, "time_limit": self._time_limit}
+                if self._asked != [None]:
+                    row["asked"] = asked
+                if asked is not None:
+                    settings["n_clusters"] = asked
                 needs = data.key, of_coding, of_search
                 yield from self._seeded("clustering", index, row, settings, needs)
 
@@ -123,13 +132,45 @@ class _Planner:
         found = []
         for position, options in self._variants("data"):
             with self._document.at("data", position):
-                found.append(self._data_set(self._entries["data"][position], options))
+                entry = self._entries["data"][position]
+                found += [self._data_set(entry, options | each) for each in self._files[position]]
         return found
+
+    def _matches(self, position: int, entry: dict[str, Any]) -> list[dict[str, Any]]:
+        """The `path` and `name` of each data set that an entry stands for."""
+        if (pattern := entry.pop("each")) is None:
+            return [{}]
+        folder, name = self._document.folder, entry["name"]
+        found = glob.glob(os.path.expanduser(pattern), root_dir=folder, recursive=True)  # noqa: PTH111, PTH207
+        paths = {each: self._document.path(each).resolve() for each in found}
+        truths = {
+            self._document.path(_filled(entry["truth"], each)["path"]).resolve()
+            for each in found
+            if entry["truth"]
+        }
+        found = [
+            each
+            for each, path in paths.items()
+            if path.is_file() and path not in truths and not path.is_relative_to(self._output)
+        ]
+        if not found:
+            message = f'No file matches "{pattern}" in {folder}. Check the pattern.'
+            raise self._document.error(("data", position, "each"), message)
+        found = [
+            found[at] for at in name_order([str(Path(each).with_suffix("")) for each in found])
+        ]
+        return [{"path": [each], "name": name and f"{name}: {each}"} for each in found]
 
     def _refuse_runaway(self) -> None:
         counts = {key: sum(_count(_varying(key, each)) for each in entries)
                   for key, entries in self._entries.items()}  # fmt: skip
-        grid = counts["data"] * (counts["codings"] * counts["searches"] + counts["forms"])
+        counts["data"] = sum(
+            _count(_varying("data", entry)) * len(files)
+            for entry, files in zip(self._entries["data"], self._files, strict=True)
+        )
+        counts["n_clusters"] = len(self._asked)
+        clusterings = counts["codings"] * counts["searches"] * counts["n_clusters"]
+        grid = counts["data"] * (clusterings + counts["forms"])
         if (grid + counts["priors"] + counts["rational"]) * len(self._seeds) > MAX_JOBS:
             counts["seeds"] = len(self._seeds)
             largest = max(counts, key=counts.__getitem__)
@@ -153,7 +194,7 @@ class _Planner:
             yield spec, self.dependencies.of(spec)
 
     def _data_set(self, entry: Mapping[str, Any], options: dict[str, Any]) -> tuple[int, Input]:
-        paths, name = options.pop("path"), options.pop("name")
+        paths, name, truth = (options.pop(key) for key in ("path", "name", "truth"))
         first, kind = paths[0], options["kind"]
         if len(paths) == 1 and first in BUNDLED and not (kind and self._exists(first)):
             kind, bundled = kind or BUNDLED[first].kind, first
@@ -169,11 +210,25 @@ class _Planner:
         varied = {key: options[key] for key, value in _varying("data", entry).items()
                   if _count(value) > 1}  # fmt: skip
         contents = [(Path(path).name, hashes[path]) for path in paths]
-        key = fingerprint(contents, options, self.dependencies.of(options))
+        truth = truth and self._truth(_filled(truth, first), kind, hashes)
+        needs = [truth.column, truth.path and self._hashes[truth.path]] if truth else []
+        key = fingerprint(contents, options, self.dependencies.of(options), *needs)
         title = name or listing(paths, most=1)
         names = [{"name": title, **varied}, *([] if name else [{"name": title, **options}])]
         files = () if bundled else tuple(self._document.path(path) for path in paths)
-        return self._added(DataSet(key, title, files, hashes, options, bundled), names)
+        return self._added(DataSet(key, title, files, hashes, options, bundled, truth), names)
+
+    def _truth(self, given: dict[str, Any], kind: str, hashes: dict[str, str]) -> Truth:
+        """Where the true labels are: in a file if there is one, and else in a column of points."""
+        if kind == "points" and "column" not in given and not self._exists(given["path"]):
+            return Truth(None, given["path"])
+        if not self._exists(given["path"]):
+            raise BitscaleError(
+                f'There is no file "{given["path"]}" of true labels. A column of the data can hold '
+                "them only for kind: points."
+            )
+        hashes[given["path"]] = self._hash(given["path"])
+        return Truth(self._document.path(given["path"]), given.get("column"))
 
     def _table(self, options: dict[str, Any], label: str | None) -> tuple[int, Input]:
         """Takes from `options` those that say what to read."""
@@ -216,6 +271,12 @@ class _Planner:
         for seed in self._seeds:
             key = fingerprint(shared, seed)
             yield Job(key, kind, index, row | {"seed": seed}, settings | {"seed": seed})
+
+
+def _filled(truth: str | dict[str, Any], path: str) -> dict[str, Any]:
+    """A data set's `truth` as a mapping, with {stem} replaced by its file's name less the ending."""
+    given = {"path": truth} if isinstance(truth, str) else truth
+    return given | {"path": given["path"].replace("{stem}", Path(path).stem)}
 
 
 def _varying(key: str, entry: Mapping[str, Any]) -> dict[str, Any]:

@@ -25,6 +25,8 @@ _START = "from bitscale.studies.worker import serve; serve()"
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _BYTES_A_BYTE = 8
 """About how much a worker holds, while it searches, for each byte of its input."""
+_RESTING_SECONDS = 10
+_resting: list[tuple[_Pool, threading.Timer]] = []
 
 
 def outcomes(
@@ -46,6 +48,29 @@ def outcomes(
         pool.close()
 
 
+def in_a_child(job: Job, toolkit: Toolkit, batch: Batch, threads: int) -> Outcome:
+    """Does one job in a process of its own, which is kept for a while for the next call."""
+    try:
+        pool, timer = _resting.pop()
+        timer.cancel()
+    except IndexError:
+        pool = _Pool(threads)
+    pool.start(job, toolkit, batch, threads)
+    while not (done := list(pool.finished())):
+        pass
+
+    def end() -> None:
+        with contextlib.suppress(ValueError):  # Another call has taken it.
+            _resting.remove(entry)
+            pool.close()
+
+    entry = pool, threading.Timer(_RESTING_SECONDS, end)
+    entry[1].daemon = True
+    _resting.append(entry)
+    entry[1].start()
+    return done[0][1]
+
+
 def _affordable(workers: int, size: int) -> int:
     for count in range(workers, 1, -1):
         with contextlib.suppress(TooLargeError):
@@ -56,7 +81,7 @@ def _affordable(workers: int, size: int) -> int:
 
 class _Worker:
     def __init__(self, threads: int, replies: queue.SimpleQueue[Any]) -> None:
-        self.holds: str | None = None
+        self.holds: tuple[Toolkit, str] | None = None
         limits = dict.fromkeys(_THREAD_LIMITS, str(threads))
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", _START],
@@ -98,8 +123,8 @@ class _Pool:
         self.grow(1)
         worker = self._idle.pop()
         self.busy[worker] = job
-        pickled = b"" if worker.holds == batch.key else batch.pickled
-        worker.holds = batch.key
+        pickled = b"" if worker.holds == (toolkit, batch.key) else batch.pickled
+        worker.holds = toolkit, batch.key
         with contextlib.suppress(OSError):  # Its listener reports a worker that has died.
             send(worker.requests, (toolkit, batch.key, pickled, job.kind, job.settings, threads))
 

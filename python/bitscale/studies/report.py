@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from bitscale.output.comparisons import comparison_sections
 from bitscale.output.page import Bullets, Cards, Group, Note, Page, Section, Table
-from bitscale.plots.style import colour
+from bitscale.plots.style import bits_text, colour
 from bitscale.studies.results import Results
 from bitscale.studies.solutions import Solutions, forms_by_length
 from bitscale.studies.tables import naming
 from bitscale.words import counted
 
 _MOST_SECTIONS, _MOST_PLOTS, _MOST_ROWS = 12, 3, 100
-_MOST_GROUPS, _MOST_MEMBERS = 24, 40
+_MOST_GROUPS, _MOST_MEMBERS, _MOST_CODINGS = 24, 40, 40
 
 _SAMPLES = {"prior": "prior", "n": "items", "draws": "draws", "seed": "seed"}
 _SAMPLES |= {"mean_groups": "mean groups", "sd_groups": "SD", "mean_largest": "mean largest"}
@@ -39,6 +39,8 @@ def write_report(results: Results, found: Sequence[Solutions], path: os.PathLike
 
 
 def _sections(results: Results, found: Sequence[Solutions]) -> Iterator[Section]:
+    if overview := _codings_by_data(results, found):
+        yield overview
     if len(found) > 1:
         caption = "Bits can be compared within a data set, but not between two."
         if len(found) > _MOST_SECTIONS:
@@ -63,6 +65,37 @@ def _sections(results: Results, found: Sequence[Solutions]) -> Iterator[Section]
     yield _record(results)
 
 
+def _codings_by_data(results: Results, found: Sequence[Solutions]) -> Section | None:
+    """A row a data set and a column a coding, each cell from that coding's shortest job."""
+    best: dict[tuple[str, str], dict[str, Any]] = {}
+    for each in found:
+        for job in each.jobs:
+            planned = results.record["jobs"][job]["row"]
+            count = planned.get("asked") and f" for {counted(planned['asked'], 'group')}"
+            best.setdefault((each.data, planned["coding"] + (count or "")), results.rows[job])
+    codings = list(dict.fromkeys(coding for _, coding in sorted(best, key=lambda key: key[1])))
+    if len(best) < 2 or len(codings) > _MOST_CODINGS:
+        return None
+    cells: dict[str, Callable[[dict[str, Any]], Any]] = {
+        "The number of groups, and the bits that they save over one group under the same coding.": (
+            lambda row: f"{counted(row['n_clusters'], 'group')}, {bits_text(row['gain_bits'])} bits"
+        ),
+        "Total bits, which can be compared along a row.": lambda row: f"{row['total_bits']:,.0f}",
+    }
+    if "adjusted_rand" in results.columns("clustering"):
+        cells = {
+            "Adjusted Rand index with the true labels.": lambda row: row["adjusted_rand"]
+        } | cells
+    tables = []
+    for caption, cell in cells.items():
+        rows = [
+            [each.data, *((row := best.get((each.data, c))) and cell(row) for c in codings)]
+            for each in found
+        ]
+        tables.append(Table(["data", *codings], rows, caption, _MOST_ROWS))
+    return Section("Codings by data sets", ["Each cell is that coding's shortest job.", *tables])
+
+
 def _table(results: Results, jobs: Sequence[int], headings: dict[str, str], caption: str) -> Table:
     rows = [[results.rows[job][column] for column in headings] for job in jobs]
     return Table(list(headings.values()), rows, caption)
@@ -70,13 +103,16 @@ def _table(results: Results, jobs: Sequence[int], headings: dict[str, str], capt
 
 def _data_set(results: Results, found: Solutions, plotted: bool) -> Section:
     # Each method's best seed comes first, so that many seeds of one method hide no other.
-    firsts: dict[tuple[str, str], int] = {}
+    firsts: dict[tuple[str, ...], int] = {}
     for job in found.jobs:
-        firsts.setdefault((results.rows[job]["coding"], results.rows[job]["search"]), job)
+        firsts.setdefault(tuple(naming(results.rows[job])[:-1]), job)
     few = len(found.jobs) <= _MOST_ROWS
     shown = list(found.jobs) if few else list(firsts.values())[: 5 * _MOST_ROWS]
     indices = [found.with_shortest[found.jobs[job]].adjusted_rand for job in shown]
-    rows = results.table.loc[shown].assign(adjusted_rand=indices)
+    rows = results.table.loc[shown].rename(columns={"adjusted_rand": "truth"})
+    rows = rows.assign(
+        adjusted_rand=indices, search=[naming(results.rows[job])[2] for job in shown]
+    )
     answer, *details = comparison_sections(rows, most_plots=int(plotted))[0].blocks
 
     if not few:

@@ -24,6 +24,7 @@ PENDING = "not run yet"
 """The `error` of a job that has no outcome."""
 
 _TYPES: dict[str, Any] = {"n_clusters": "Int64", "n": "int64", "draws": "int64", "optimal": bool}
+_TYPES |= {"asked": "Int64", "adjusted_rand": float}
 _TYPES |= dict.fromkeys(("total_bits", "compression", "gain_bits", "bits", "seconds"), float)
 _TYPES |= dict.fromkeys(
     ("mean_groups", "sd_groups", "mean_largest", "saved_bits", "structure_bits"), float
@@ -53,7 +54,7 @@ class Results:
             store.get(job["key"]) if reused is None or job["key"] in reused else {}
             for job in self._jobs
         ]
-        self.rows = tuple(map(_row, self._jobs, self._outcomes))
+        self.rows = tuple(map(self._row, self._jobs, self._outcomes))
         self.n_reused = self.n_done
 
     @property
@@ -101,8 +102,12 @@ class Results:
         import pandas as pd
 
         jobs = self.jobs(kind)
-        frame = pd.DataFrame([self.rows[job] for job in jobs], jobs, list(TABLES[kind]))
+        frame = pd.DataFrame([self.rows[job] for job in jobs], jobs, self.columns(kind))
         return frame.astype({name: _TYPES[name] for name in frame.columns if name in _TYPES})
+
+    def columns(self, kind: str) -> list[str]:
+        """The columns of a kind of job. Clusterings may have `asked` and `adjusted_rand` too."""
+        return self._clustering_columns.copy() if kind == "clustering" else list(TABLES[kind])
 
     def jobs(self, kind: str) -> list[int]:
         """The numbers of the jobs of one kind."""
@@ -157,6 +162,20 @@ class Results:
         state = ", ".join(f"{count:,} {word}" for word, count in counts.items() if count)
         return f"<Results: {self.title}, {state}, in {self.folder}>"
 
+    @cached_property
+    def _clustering_columns(self) -> list[str]:
+        columns = list(TABLES["clustering"])
+        if any("asked" in job["row"] for job in self._jobs):
+            columns.insert(columns.index("seed"), "asked")
+        if self.record.get("has_truth"):
+            columns.insert(columns.index("optimal"), "adjusted_rand")
+        return columns
+
+    def _row(self, job: Mapping[str, Any], outcome: Mapping[str, Any]) -> dict[str, Any]:
+        blank: dict[str, Any] = dict.fromkeys(self.columns(job["kind"]))
+        blank |= {"optimal": False, "p_value": None, "notes": []} if "optimal" in blank else {}
+        return blank | job["row"] | outcome.get("values", {"error": PENDING})
+
     def _number(self, job: int) -> int:
         return whole_number("The number of a job", job, 0, len(self.rows) - 1)
 
@@ -165,12 +184,6 @@ class Results:
             reason = self.rows[int(job)]["error"] or "it is another kind of job"
             raise BitscaleError(f"Job {job} has no {name}: {reason.rstrip('.')}.")
         return self._store.array(digest)
-
-
-def _row(job: Mapping[str, Any], outcome: Mapping[str, Any]) -> dict[str, Any]:
-    blank: dict[str, Any] = dict.fromkeys(TABLES[job["kind"]])
-    blank |= {"optimal": False, "p_value": None, "notes": []} if "optimal" in blank else {}
-    return blank | job["row"] | outcome.get("values", {"error": PENDING})
 
 
 def open_results(folder: str | os.PathLike[str]) -> Results:

@@ -74,7 +74,7 @@ def run(
     store.manifest()  # Refuses a folder of other files.
 
     with runtime.using(threads), plugins_loaded(document, specified), ExitStack() as stack:
-        planned = plan(document, specified)
+        planned = plan(document, specified, store.folder)
         record = _record(document, specified.title or stem or "Study", planned)
         if dry_run:
             _read_untried(planned, store, force)
@@ -83,7 +83,7 @@ def run(
         stack.enter_context(store.claimed())
         done = frozenset() if force else _done(planned, store)
         due = list({job.key: job for job in planned.jobs if job.key not in done}.values())
-        inputs = [path for each in planned.inputs for path in each.paths]
+        inputs = [path for each in planned.inputs for path in each.files]
         inputs += map(document.path, specified.plugins)
         inputs += [] if isinstance(study, Mapping) else [Path(study)]
         files.check_replaceable(_at_stake(store, record, planned, due), inputs)
@@ -171,6 +171,7 @@ def _record(document: Document, title: str, planned: Plan) -> dict[str, Any]:
         "inputs": [
             {"name": each.name, "sha256": each.hashes, "key": each.key} for each in planned.inputs
         ],
+        "has_truth": any(getattr(each, "truth", None) for each in planned.inputs),
         "jobs": [
             {"kind": job.kind, "row": job.row, "input": job.input, "key": job.key}
             for job in planned.jobs

@@ -46,11 +46,24 @@ class Component(_Part):
     name: Text
 
 
+class Truth(_Part):
+    """A file of true labels, and which of its partitions to take."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    path: Text
+    column: Text | None = None
+
+
 class DataSet(_Part):
     """A data set. Other keys are options of `bitscale.load`, such as layout or columns."""
 
-    path: _several(Text)  # type: ignore[valid-type]
+    path: _several(Text) = []  # type: ignore[valid-type]
     """A file, several that are read as one, or a bundled name: ekman or miller-nicely."""
+    each: Text | None = None
+    """Instead of path, a pattern such as data/*.csv: each file that matches is a data set."""
+    truth: Text | Truth | None = None
+    """A column of points, or a file, with the true labels. {stem} stands for the data's name."""
     kind: _several(Text) = []  # type: ignore[valid-type]
     """What the numbers are: similarity, dissimilarity, confusion, sorts, triplets, distance,
     correlation, points, graph, or a plugin's kind."""
@@ -102,6 +115,8 @@ class Study(_Part):
     """The codings, such as simplicity, rank, links and spatial."""
     searches: _by("name", Component) = [Component(name="auto")]  # type: ignore[valid-type]
     """The searches, such as exact, local and average."""
+    n_clusters: _several(Count | None) = [None]  # type: ignore[valid-type]
+    """The numbers of groups to ask for, with null for any."""
     forms: _by("name", Component, 0) = []  # type: ignore[valid-type]
     """The forms to fit to each data set, such as tree, overlap, chain and ring."""
     priors: _several(Sampling, least=0) = []  # type: ignore[valid-type]
@@ -118,7 +133,7 @@ class Study(_Part):
     """The folder for the results; by default, this file's name followed by -results."""
 
 
-_NEED_DATA = {"codings", "searches", "forms"}
+_NEED_DATA = {"codings", "searches", "n_clusters", "forms"}
 
 
 def schema() -> dict[str, Any]:
@@ -136,6 +151,13 @@ def validate(document: Document) -> Study:
         # Of a union's complaints, the one about the form that was written goes deepest.
         fault = max(error.errors(), key=lambda e: (e["type"] == "extra_forbidden", len(e["loc"])))
         raise _explained(document, fault) from None
+    for position, entry in enumerate(study.data):
+        if bool(entry.path) == bool(entry.each):
+            beside = ", ".join(sorted(entry.model_fields_set))
+            fault = "takes path or each, not both" if entry.each else "needs path, or each"
+            raise document.error(
+                ("data", position), f"This entry of data {fault}. It has: {beside}."
+            )
     if not (study.data or study.priors or study.rational):
         raise document.error((), "There is nothing to run. Give data, priors or rational.")
     if not study.data and (idle := sorted(study.model_fields_set & _NEED_DATA)):

@@ -11,10 +11,10 @@ import numpy as np
 
 from bitscale import files
 from bitscale.analysis.agreement import agreement
-from bitscale.studies.jobs import TABLES
 from bitscale.studies.results import Results
 from bitscale.studies.solutions import Solutions, by_data
 from bitscale.studies.store import make_folder
+from bitscale.words import counted
 
 Rows: TypeAlias = Iterator[Sequence[object]]
 
@@ -61,13 +61,16 @@ def _labels_file(index: int, name: str) -> str:
 
 def naming(row: Mapping[str, Any]) -> list[Any]:
     """The cells that say which job a row is. The seed is the last."""
-    return [row[name] for name in _NAMING if name in row]
+    cells = {name: row[name] for name in _NAMING if name in row}
+    if row.get("asked") is not None:
+        cells["search"] += f" for {counted(row['asked'], 'group')}"
+    return list(cells.values())
 
 
 def _jobs(results: Results, kind: str) -> Rows:
-    yield TABLES[kind]
+    yield (columns := results.columns(kind))
     for job in results.jobs(kind):
-        yield [results.rows[job][name] for name in TABLES[kind]]
+        yield [results.rows[job][name] for name in columns]
 
 
 def _labels(results: Results, jobs: Iterable[int]) -> Rows:

@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -36,40 +36,28 @@ class Batch(NamedTuple):
     jobs: Sequence[Job]
 
 
-class _Workshop:
-    """A worker's state. A dask worker shares it among threads, and among studies."""
+class _WorkerState:
+    """The plugins that a worker has loaded, and the input of its last job."""
 
     def __init__(self) -> None:
-        self._turn = threading.Condition()
         self._toolkit: Toolkit | None = None
         self._installed = ExitStack()
-        self._users = 0
         self._held: dict[str, Any] = {}
 
-    @contextmanager
-    def equipped(self, toolkit: Toolkit, key: str, pickled: bytes) -> Iterator[Any]:
-        """The input of a job, with the right plugins loaded until the job is done."""
-        with self._turn:
-            self._turn.wait_for(lambda: toolkit == self._toolkit or not self._users)
-            if toolkit != self._toolkit:
-                self._toolkit, self._held = None, {}
-                self._installed.close()
-                _install(toolkit, self._installed)
-                self._toolkit = toolkit
-            if key not in self._held:
-                self._held.clear()
-                self._held[key] = pickle.loads(pickled)
-            loaded = self._held[key]
-            self._users += 1
-        try:
-            yield loaded
-        finally:
-            with self._turn:
-                self._users -= 1
-                self._turn.notify_all()
+    def input_for(self, toolkit: Toolkit, key: str, pickled: bytes) -> Any:
+        """The input of a job, with the right plugins loaded."""
+        if toolkit != self._toolkit:
+            self._toolkit, self._held = None, {}
+            self._installed.close()
+            _install(toolkit, self._installed)
+            self._toolkit = toolkit
+        if key not in self._held:
+            self._held.clear()
+            self._held[key] = pickle.loads(pickled)
+        return self._held[key]
 
 
-_workshop = _Workshop()
+_state = _WorkerState()
 
 
 def work(
@@ -77,8 +65,8 @@ def work(
 ) -> Outcome:
     """Does one job. `pickled` is read only if the last job had another `key`."""
     try:
-        with _workshop.equipped(toolkit, key, pickled) as loaded, runtime.using(threads):
-            return perform(kind, settings, loaded)
+        with runtime.using(threads):
+            return perform(kind, settings, _state.input_for(toolkit, key, pickled))
     except Exception as error:
         return failure(error)
 
@@ -99,9 +87,7 @@ def _install(toolkit: Toolkit, stack: ExitStack) -> None:
             path = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve() / path.name
             path.write_bytes(source)
         plugins.load_file(path)
-        # A worker in the caller's own process leaves the caller's plugins alone.
-        if str(path) not in present:
-            stack.callback(plugins.unload_file, path)
+        stack.callback(plugins.unload_file, path)
         sys.modules[module] = sys.modules[module_of(str(path)) or module]
 
 

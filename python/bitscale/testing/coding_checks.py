@@ -127,6 +127,24 @@ def checks(coding: Coding) -> Steps:
                 f"{price[a]:.9g} and price({first[b]}, {errors[b]:g}) is {price[b]:.9g}."
             )
 
+    def moves() -> None:
+        objective, n = sample()
+        if getattr(objective, "moves", None) is None:
+            raise UnsuitableError("It has none.")
+        labels = rng.integers(3, size=n)
+        own = objective.moves(labels.copy(), n + 1)
+        for _ in range(30):
+            sizes = np.bincount(labels, minlength=n + 1)
+            others = labels[:, None] != np.arange(n + 1)
+            items, groups = np.nonzero(others & (sizes[labels, None] + sizes > 1))
+            moved = np.tile(labels, (len(items), 1))
+            moved[np.arange(len(items)), items] = groups
+            claim = "moves must agree with bits"
+            require_same(own.bits(items, groups), objective.bits(moved), claim, cases.named(moved))
+            at = rng.integers(len(items))
+            own.move(int(items[at]), int(groups[at]))
+            labels = moved[at]
+
     def floor() -> None:
         objective, n = sample()
         least = getattr(objective, "fixed_bits", 0.0) + np.min(objective.bits(cases.partitions(n)))
@@ -142,5 +160,6 @@ def checks(coding: Coding) -> Steps:
         **cases.label_checks(lambda: (sample()[0].bits, sample()[1])),
         "parts against bits": parts,
         "rank_form against bits": rank_form,
+        "moves against bits": moves,
         "floor_bits": floor,
     }

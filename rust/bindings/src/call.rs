@@ -2,7 +2,9 @@
 
 use std::sync::OnceLock;
 
+use bitscale_core::error::require;
 use bitscale_core::{Error, Result, Workers};
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
@@ -32,6 +34,40 @@ pub fn native_within<R: Send>(
     match raised.into_inner() {
         Some(exception) => Err(exception),
         None => outcome.map_err(|error| raise(py, error)),
+    }
+}
+
+/// A Python function that gives bits, for native work to call. What it raises stops the work.
+pub struct Callback(Py<PyAny>, OnceLock<PyErr>);
+
+impl Callback {
+    pub fn new(function: Bound<'_, PyAny>) -> Self {
+        Self(function.unbind(), OnceLock::new())
+    }
+
+    /// The vector that `ask` gets from the function.
+    pub fn call(
+        &self,
+        ask: impl for<'py> FnOnce(Python<'py>, &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>>,
+    ) -> Result<Vec<f64>> {
+        let answer = Python::try_attach(|py| {
+            let bits = ask(py, self.0.bind(py))?;
+            Ok::<_, PyErr>(bits.extract::<PyReadonlyArray1<f64>>()?.as_array().to_vec())
+        });
+        let answer = answer.ok_or(Error::Interrupted)?;
+        answer.map_err(|error| drop(self.1.set(error))).or(Err(Error::Interrupted))
+    }
+
+    /// The function as a price on two counts.
+    pub fn of_counts(&self, first: Vec<f64>, errors: Vec<f64>) -> Result<Vec<f64>> {
+        let asked = first.len();
+        let bits = self.call(|py, f| f.call1((first.into_pyarray(py), errors.into_pyarray(py))))?;
+        require(bits.len() == asked, "A price must return one number a partition.").map(|()| bits)
+    }
+
+    /// What the function raised, or else the `outcome` of the work.
+    pub fn settle<R>(self, outcome: PyResult<R>) -> PyResult<R> {
+        self.1.into_inner().map_or(outcome, Err)
     }
 }
 

@@ -69,10 +69,8 @@ fn interleaving_bits<'py>(
     errors: Floats<'py>,
     threads: usize,
 ) -> PyResult<Vector<'py, f64>> {
-    pairwise((within, errors), 512, threads, |within, errors, out| {
-        for ((out, &w), &e) in out.iter_mut().zip(within).zip(errors) {
-            *out = interleaving::interleaving_bits(&[w, pairs - w], e);
-        }
+    pairwise((within, errors), 4096, threads, |within, errors, out| {
+        interleaving::two_level_bits(pairs, within, errors, out);
     })
 }
 

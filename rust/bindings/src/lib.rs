@@ -4,6 +4,7 @@ mod arrays;
 mod call;
 mod codes;
 mod forms;
+mod moves;
 mod network;
 mod ordering;
 mod priors;
@@ -43,9 +44,10 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(require_memory, module)?)?;
     module.add_function(wrap_pyfunction!(simd_levels, module)?)?;
     module.add_function(wrap_pyfunction!(use_simd, module)?)?;
-    let parts: [(&str, Register); 11] = [
+    let parts: [(&str, Register); 12] = [
         ("codes", codes::register),
         ("forms", forms::register),
+        ("moves", moves::register),
         ("network", network::register),
         ("ordering", ordering::register),
         ("priors", priors::register),

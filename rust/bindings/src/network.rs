@@ -9,10 +9,10 @@ use crate::call::{export, native, native_within, raise};
 
 /// The number of items, the two ends of each pair in turn, and the pairs' weights.
 #[derive(FromPyObject)]
-struct EdgeArrays<'py>(usize, PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u32>);
+pub struct EdgeArrays<'py>(usize, PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u32>);
 
 impl EdgeArrays<'_> {
-    fn borrow(&self) -> PyResult<EdgeList<'_>> {
+    pub fn borrow(&self) -> PyResult<EdgeList<'_>> {
         EdgeList::new(self.0, self.1.as_slice()?, self.2.as_slice()?)
             .map_err(|error| raise(self.1.py(), error))
     }

@@ -1,20 +1,17 @@
 //! `bitscale._core.search`: local search, branch and bound, and the levels of a tree.
 
-use std::sync::OnceLock;
-
-use bitscale_core::error::require;
 use bitscale_core::exact::{self, Proof};
 use bitscale_core::labels::SizeForm;
 use bitscale_core::local::descent::Rules;
 use bitscale_core::local::landscape::{Judgements, Landscape, Pairs};
 use bitscale_core::local::{self, Scale, Search, Start};
 use bitscale_core::triplets::Triplets;
-use bitscale_core::{Error, Workers, tree};
+use bitscale_core::{Workers, tree};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::arrays::Vector;
-use crate::call::{export, native, native_within};
+use crate::call::{Callback, export, native, native_within};
 use crate::ordering::OrderingArrays;
 
 /// A search's terms as Python passes them: the size form, and the fewest and most groups.
@@ -35,7 +32,7 @@ impl RuleArrays<'_> {
 }
 
 #[derive(FromPyObject)]
-enum Message<'py> {
+pub enum Message<'py> {
     /// An ordering, and the order in which to take its items.
     Pairs(OrderingArrays<'py>, PyReadonlyArray1<'py, usize>),
     Triplets(usize, PyReadonlyArray2<'py, u32>),
@@ -51,7 +48,7 @@ fn explore<'py>(
     message: Message<'py>,
     scale: (f64, f64, f64),
     rules: RuleArrays<'py>,
-    price: Py<PyAny>,
+    price: Bound<'py, PyAny>,
     plan: Plan<'py>,
     seconds: Option<f64>,
     threads: usize,
@@ -64,17 +61,8 @@ fn explore<'py>(
         rows.outer_iter().zip(tilts).map(|(row, tilt)| Start { labels: row.to_vec(), tilt });
     let starts: Vec<Start> = starts.collect();
 
-    let raised = OnceLock::new();
-    let price = |first: Vec<f64>, errors: Vec<f64>| {
-        let asked = first.len();
-        let answer = Python::try_attach(|py| {
-            let bits = price.bind(py).call1((first.into_pyarray(py), errors.into_pyarray(py)))?;
-            Ok::<_, PyErr>(bits.extract::<PyReadonlyArray1<f64>>()?.as_array().to_vec())
-        });
-        let answer = answer.ok_or(Error::Interrupted)?;
-        let bits = answer.map_err(|error| drop(raised.set(error))).or(Err(Error::Interrupted))?;
-        require(bits.len() == asked, "A price must return one number a partition.").map(|()| bits)
-    };
+    let callback = Callback::new(price);
+    let price = |first, errors| callback.of_counts(first, errors);
     let run = |landscape: &dyn Landscape, workers: &Workers| {
         Search { landscape, rules, scale, effort, seed }.run(&starts, &price, workers)
     };
@@ -92,7 +80,7 @@ fn explore<'py>(
             })
         }
     };
-    let found = raised.into_inner().map_or(found, Err)?;
+    let found = callback.settle(found)?;
     let labels: Vec<u32> = found.iter().flat_map(|start| start.labels.iter().copied()).collect();
     Ok((labels.into_pyarray(py), found.iter().map(|start| start.tilt).collect()))
 }

@@ -4,10 +4,12 @@
 //! the levels' sizes. The rate `theta = -ln q` is the best of a fixed grid, and its place in the
 //! grid is paid for.
 
+use std::cell::Cell;
 use std::f64::consts::{LN_2, LOG2_E, PI};
 
 use libm::{exp, expm1};
 
+use crate::random::mix;
 use crate::special::ln;
 
 /// Factors of a q-factorial that are multiplied out; Euler and Maclaurin's formula sums the rest.
@@ -23,23 +25,69 @@ pub struct Rate {
 
 /// The bits for interleaving levels of these `sizes` with so many `errors`. One level is free.
 pub fn interleaving_bits(sizes: &[f64], errors: f64) -> f64 {
-    if sizes.iter().filter(|&&size| size > 0.).count() < 2 || sizes.iter().any(|&size| size < 0.) {
+    if sizes.iter().filter(|&&size| size > 0.).count() < 2 {
         return 0.;
     }
     let rate = best_rate(sizes, errors);
     LOG2_E * (rate.grid_nats + rate.nats)
 }
 
+/// `interleaving_bits` for each number of `within` pairs out of `pairs`, with its `errors`.
+///
+/// The moves of one partition share a few numbers of pairs and rates, which are priced once.
+pub fn two_level_bits(pairs: f64, within: &[f64], errors: &[f64], bits: &mut [f64]) {
+    let slots = (8 * within.len()).next_power_of_two().min(1 << 12);
+    let (grid, known) = (Grid::new(pairs), vec![Cell::new([f64::NAN; 4]); slots]);
+    for ((out, &w), &e) in bits.iter_mut().zip(within).zip(errors) {
+        let sizes = [w, pairs - w];
+        let terms = |step: f64| {
+            let slot =
+                &known[(mix(w.to_bits()) as usize).wrapping_add(step as usize) & (slots - 1)];
+            if slot.get()[..2] != [w, step] {
+                let (theta, nats) = grid.terms(step, &sizes);
+                slot.set([w, step, theta, nats]);
+            }
+            (slot.get()[2], slot.get()[3])
+        };
+        let rate = (w > 0. && w < pairs).then(|| grid.best(&sizes, e, terms));
+        *out = rate.map_or(0., |rate| LOG2_E * (rate.grid_nats + rate.nats));
+    }
+}
+
 /// The rate of the grid at which that interleaving is shortest.
 pub fn best_rate(sizes: &[f64], errors: f64) -> Rate {
-    let pairs = sizes.iter().sum::<f64>().max(1.);
-    let spacing = 1. / pairs.sqrt();
-    let steps = (libm::log(16. * pairs * pairs.sqrt()) * pairs.sqrt()).ceil();
-    let theta = |step: f64| 16. * exp(-step * spacing);
-    let nats = |theta: f64| theta * errors + ln_q_multinomial(theta, pairs, sizes);
-    let guess = (libm::log(16. / likely_rate(pairs, sizes, errors)) / spacing).round();
-    let (step, nats) = lowest(|step| nats(theta(step)), guess, steps - 1.);
-    Rate { theta: theta(step), grid_nats: ln(steps), nats }
+    let grid = Grid::new(sizes.iter().sum());
+    grid.best(sizes, errors, |step| grid.terms(step, sizes))
+}
+
+/// The rates `16 exp(-step / sqrt(pairs))`.
+struct Grid {
+    pairs: f64,
+    spacing: f64,
+    steps: f64,
+    nats: f64,
+}
+
+impl Grid {
+    fn new(pairs: f64) -> Self {
+        let pairs = pairs.max(1.);
+        let steps = (libm::log(16. * pairs * pairs.sqrt()) * pairs.sqrt()).ceil();
+        Self { pairs, spacing: 1. / pairs.sqrt(), steps, nats: ln(steps) }
+    }
+
+    /// The rate at a step, and the nats of an interleaving with no errors at that rate.
+    fn terms(&self, step: f64, sizes: &[f64]) -> (f64, f64) {
+        let theta = 16. * exp(-step * self.spacing);
+        (theta, ln_q_multinomial(theta, self.pairs, sizes))
+    }
+
+    #[inline(always)]
+    fn best(&self, sizes: &[f64], errors: f64, terms: impl Fn(f64) -> (f64, f64)) -> Rate {
+        let guess = libm::log(16. / likely_rate(self.pairs, sizes, errors)) / self.spacing;
+        let nats = |(theta, flawless): (f64, f64)| theta * errors + flawless;
+        let (step, nats) = lowest(|step| nats(terms(step)), guess.round(), self.steps - 1.);
+        Rate { theta: terms(step).0, grid_nats: self.nats, nats }
+    }
 }
 
 /// Roughly the rate at which `errors` is the expected number of inversions.

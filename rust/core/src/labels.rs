@@ -110,6 +110,15 @@ impl SizeForm<'_> {
         self.by_count[groups] + sizes.iter().map(|&m| self.group_bits(m as usize)).sum::<f64>()
     }
 
+    /// The change in partition bits when groups of the sizes `before` become those `after`.
+    #[inline(always)]
+    pub fn change(&self, groups: usize, before: [usize; 2], after: [usize; 2]) -> f64 {
+        let count = |sizes: [usize; 2]| sizes.iter().filter(|&&size| size > 0).count();
+        let bits = |[a, b]: [usize; 2]| self.group_bits(a) + self.group_bits(b);
+        let then = groups + count(after) - count(before);
+        self.by_count[then] - self.by_count[groups] + bits(after) - bits(before)
+    }
+
     /// The bits of each partition.
     pub fn price<L: Label>(&self, batch: Batch<L>, workers: &Workers) -> Result<Vec<f64>> {
         self.check(batch.items())?;

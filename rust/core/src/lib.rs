@@ -31,6 +31,7 @@ pub mod ward;
 
 pub mod forms;
 pub mod gaussian;
+pub mod posterior;
 pub mod priors;
 pub mod rational;
 pub mod sorts;

@@ -20,9 +20,9 @@ const MOST_PASSES: usize = 40;
 /// The pairs that are present: their two items, and their weights.
 #[derive(Clone, Copy)]
 pub struct EdgeList<'a> {
-    items: usize,
-    ends: &'a [[u32; 2]],
-    weights: &'a [u32],
+    pub items: usize,
+    pub ends: &'a [[u32; 2]],
+    pub weights: &'a [u32],
 }
 
 impl<'a> EdgeList<'a> {

@@ -22,35 +22,45 @@ class Local:
     """Moves, merges, splits and restarts, from loose groupings to tight ones.
 
     A large data set is first searched on a sample, which then grows severalfold at a time, so
-    the cost is O(p). Sparse pairs are searched as a network, by the Leiden method. An objective
-    with no rank form is climbed by batches of `bits`, unless it proposes its own candidates.
+    the cost is O(p). Sparse pairs are searched as a network, by the Leiden method. A given start,
+    and an objective with no rank form and no candidates of its own, are climbed by `MoveScorer`.
 
     Args:
         restarts: The most independent runs. Those too tight to win are skipped.
         kicks: The most times that each run is shaken out of a local optimum.
+        evaluations: The most partitions to score whole, if the objective cannot price moves. By
+            default 10^10 / n^2, from 3,000 to 100,000. A note says if they run out.
     """
 
     restarts: int = 16
     kicks: int = 30
+    evaluations: int | None = None
     follows_order = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "restarts", whole_number("restarts", self.restarts, 1, 100_000))
         object.__setattr__(self, "kicks", whole_number("kicks", self.kicks, 0, 10**9))
+        if self.evaluations is not None:
+            object.__setattr__(
+                self, "evaluations", whole_number("evaluations", self.evaluations, 1)
+            )
 
     def run(
         self, objective: Objective, data: Data, rng: np.random.Generator, budget: Budget
     ) -> tuple[Labels, bool]:
         n, explorer = data.n_items, Explorer(self.restarts, self.kicks, rng, budget)
         with runtime.task("Searching"):
-            if objective.propose:
+            evaluations = self.evaluations or climbing.default_evaluations(n)
+            if budget.start is not None:
+                found = climbing.search(explorer, objective, data, evaluations)
+            elif objective.propose:
                 found = np.atleast_2d(objective.propose(rng, budget))
             elif (form := objective.rank_form) and isinstance(form.message, SparseOrdering):
                 found = multilevel.search(explorer, form, form.message, data.order)
             # In large data the partition's own bits are too few to steer by, and need no tables.
-            elif form and (rank_forms.size_form(form, n) or n > climbing.MOST):
+            elif form and (rank_forms.size_form(form, n) or n > climbing.SMALL):
                 found = growing.search(explorer, form, data.order)
             else:
-                found = climbing.search(explorer, objective, data)
+                found = climbing.search(explorer, objective, data, evaluations)
         one_group, singletons = np.zeros((1, n), np.int64), np.arange(n)[None]
         return np.concatenate([one_group, found, singletons[: n <= 500]]), False

@@ -1,63 +1,226 @@
-"""Local search on an objective that can only price whole partitions."""
+"""Local search through `MoveScorer`, for any objective and from any start.
+
+A price may cost a pass over all pairs, so the data's own geometry says what to try first: the
+nearest other group for an item, the nearest two groups to merge, and Ward's split of each group.
+"""
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from bitscale.arrays import Integers, Labels
+from bitscale import _core
+from bitscale.arrays import Floats, Integers, Labels, in_safe_range, members, renumbered
 from bitscale.data import Data, Searchable
-from bitscale.plugins import Budget, Objective
+from bitscale.plugins import Objective
 from bitscale.plugins.faults import checked_bits
 from bitscale.searches.candidates import EQUAL_BITS, best_of, neighbours
 from bitscale.searches.local.runs import WORK_A_KICK, Effort, Explorer, spread_tilts
+from bitscale.searches.moves import MoveScorer, landscape_of
+from bitscale.searches.trees import Leaves
+from bitscale.searches.ward import ward_linkage
 
-MOST = 300
-"""Up to this many items, single moves are priced too."""
-
-
-def search(explorer: Explorer, objective: Objective, data: Data) -> Labels:
-    """Prices good groupings of every tightness, then more near the best, and climbs from those."""
-    n, order, form = data.n_items, data.order, objective.rank_form
-    message = form.message if form else data.message
-    message = message if isinstance(message, Searchable) else data.ordering
-    runs = explorer.restarts if n <= 2000 else math.ceil(explorer.restarts / 2)
-    tilts, effort, found = (
-        spread_tilts(message, min(n, 400), runs),
-        Effort(WORK_A_KICK, [], 0, runs),
-        [],
-    )
-    for _ in range(2):
-        reached = explorer.explore(message, order, lambda first, _: 0 * first, None, tilts, effort)
-        found.append(reached.labels[:, np.argsort(order)])
-        best = reached.tilts[int(np.argmin(objective.bits(found[-1])))]
-        tilts = (best + np.linspace(4, -4, math.ceil(runs / 2)) / runs).tolist()
-    if n <= MOST:
-        leaders = best_of(objective, np.concatenate(found), replace(explorer.budget, keep=3))[0]
-        found += [_climb(objective, labels, explorer.rng, explorer.budget) for labels in leaders]
-    return np.concatenate(found)
+SMALL = 300
+"""Up to this many items, several starts are climbed to the top."""
+_MOST_EXPLORED = 3000
+"""Past this many points, ranking their pairs for better starts is not worth its time."""
+_MOST_STEPS, _MOVES_A_BLOCK, _RELOCATIONS = 300, 512, 4
+_MOST_CELLS = 2e7
+"""The most items times groups in a start."""
 
 
-def _climb(
-    objective: Objective, labels: Integers, rng: np.random.Generator, budget: Budget
-) -> Integers:
-    """Descends from `labels` by pricing whole neighbourhoods. Returns the best of the last one."""
-    for _ in range(40):
-        near = np.concatenate([labels[None], neighbours(labels, 2000, rng)])
-        bits = checked_bits(objective.bits(near), len(near))
-        gaining = near[bits < bits[0] - EQUAL_BITS]
-        # Single moves barely interact, so all that gain are also tried together.
-        moves = gaining[(gaining != labels).sum(axis=1) == 1]
-        together, (rows, items) = labels.copy(), np.nonzero(moves != labels)
-        together[items] = moves[rows, items]
-        bounded = budget.min_groups > 1 or budget.max_groups < len(labels)
-        shortlist = near if bounded else near[np.argsort(bits, kind="stable")[: budget.keep + 16]]
-        best = best_of(
-            objective, np.concatenate([labels[None], shortlist, together[None]]), budget
-        )[0]
-        if np.array_equal(best[0], labels) or budget.seconds == 0:
-            break
-        labels = best[0]
-    return best
+def default_evaluations(n: int) -> int:
+    """How many whole partitions to score: fewer for more items, as each may read all the pairs."""
+    return int(np.clip(1e10 / n**2, 3000, 100_000))
+
+
+def search(explorer: Explorer, objective: Objective, data: Data, evaluations: int) -> Labels:
+    """Climbs from the budget's start, or else from the best of many groupings of the data."""
+    climb, budget, n = _Climb(explorer, objective, data, evaluations), explorer.budget, data.n_items
+    starts = climb.starts() if budget.start is None else climb.within_bounds(budget.start)
+    found = best_of(objective, starts, replace(budget, keep=4 if n <= SMALL else 1))[0]
+    climb.left -= len(starts)
+    tops = [climb.to_top(labels) for labels in found]
+    if not tops[0][1] and budget.seconds != 0:
+        budget.note(
+            f"The search scored its limit of {evaluations:,} partitions before it had tried every "
+            "move, so a shorter grouping may exist. Raise the option evaluations of local, or let "
+            "the coding price its own moves."
+            if climb.left <= 0
+            else "The search was still gaining after its last round. Start it again from here."
+        )
+    found = np.array([labels for labels, _ in tops])
+    near = [neighbours(labels, 500, explorer.rng) for labels in found[: 3 * (budget.keep > 1)]]
+    return np.concatenate([found, *near])
+
+
+class _Climb:
+    def __init__(self, explorer: Explorer, objective: Objective, data: Data, left: int) -> None:
+        self.explorer, self.budget, self.objective = explorer, explorer.budget, objective
+        self.data, self.left, self.n = data, left, data.n_items
+        self.points = None if data.points is None else in_safe_range(data.points)
+        self.landscape = None if self.points is not None else landscape_of(self.message, self.n)
+
+    @property
+    def message(self) -> Searchable:
+        message = self.data.message
+        return message if isinstance(message, Searchable) else self.data.ordering
+
+    @property
+    def is_spent(self) -> bool:
+        return self.left <= 0 or self.budget.seconds == 0
+
+    def starts(self) -> Labels:
+        """Cuts of Ward's tree, the same after relocation, and groups of every tightness."""
+        n, budget = self.n, self.budget
+        tree = Leaves.of(ward_linkage(self.data, np.zeros(n, np.int64)))
+        ladder = np.geomspace(1, max(1, min(n / 2, _MOST_CELLS / n, 6 * math.sqrt(n))), 20).round()
+        counts = np.unique(ladder.clip(budget.min_groups, min(budget.max_groups, n)).astype(int))
+        cuts = [tree.cut(count) for count in counts]
+        found = [np.array([*cuts, *map(self.relocated, cuts)])]
+        if n <= _MOST_EXPLORED and (self.points is not None or not self.data.message.is_sparse):
+            runs, order = self.explorer.restarts, self.data.order
+            tilts = spread_tilts(self.message, min(n, 400), runs)
+            effort = Effort(WORK_A_KICK, [], 0, runs)
+            reached = self.explorer.explore(
+                self.message, order, lambda w, _: 0 * w, None, tilts, effort
+            )
+            found.append(reached.labels[:, np.argsort(order)])
+        return np.unique(renumbered(np.concatenate(found)[:, self.data.order]), axis=0)[
+            :, np.argsort(self.data.order)
+        ]
+
+    def within_bounds(self, labels: Integers) -> Labels:
+        """A start, cut or joined along Ward's tree if it has too few groups or too many."""
+        own = int(labels.max()) + 1
+        count = int(np.clip(own, self.budget.min_groups, self.budget.max_groups))
+        return (labels if count == own else Leaves.of(ward_linkage(self.data, labels)).cut(count))[
+            None
+        ]
+
+    def farness(self, labels: Integers) -> Floats:
+        """For each item and group, how far the item is from the group's centre."""
+        sizes = np.bincount(labels)
+        if self.landscape is None:
+            assert self.points is not None
+            centres = np.array([self.points[group].mean(axis=0) for group in members(labels)])
+            middle = centres.mean(axis=0)
+            return (
+                np.square(centres - middle).sum(1)
+                - 2 * (self.points - middle) @ (centres - middle).T
+            )
+        means = _core.moves.Moves(self.landscape, labels.tolist(), len(sizes)).means()
+        means = means.reshape(self.n, -1)
+        means[~np.isfinite(means)] = (
+            means.mean(where=np.isfinite(means)) if np.isfinite(means).any() else 0
+        )
+        return means - np.bincount(labels, means[np.arange(self.n), labels]) / sizes / 2
+
+    def relocated(self, labels: Integers) -> Integers:
+        """After a few rounds of k-means."""
+        for _ in range(_RELOCATIONS):
+            labels = renumbered(self.farness(labels).argmin(axis=1))
+        return labels
+
+    def to_top(self, labels: Integers) -> tuple[Integers, bool]:
+        """The end of a descent, and whether no move of any kind gains there."""
+        scorer, stage = MoveScorer(self.data, labels, self.objective), 0
+        # Each kind of step is tried once the cheaper kinds have failed.
+        widths = [1, 0, 3, self.n] if scorer.is_batched else [self.n, 0]
+        for _ in range(_MOST_STEPS):
+            if stage == len(widths) or self.is_spent:
+                break
+            before = scorer.total_bits
+            if widths[stage]:
+                self.sweep(scorer, widths[stage])
+            elif (better := self.regrouped(scorer)) is not None:
+                scorer = MoveScorer(self.data, better, self.objective)
+            stage = 0 if scorer.total_bits < before else stage + (not self.is_spent)
+        return scorer.labels, stage == len(widths)
+
+    def sweep(self, scorer: MoveScorer, width: int) -> None:
+        """Offers each item its nearest few other groups, or all and a new one. Borders go first."""
+        everyone, k = self.data.order, scorer.n_clusters
+        if width >= k:
+            offers = np.broadcast_to(np.arange(k + 1), (self.n, k + 1))
+        else:
+            farness, own = self.farness(scorer.labels), (np.arange(self.n), scorer.labels)
+            farness -= farness[own][:, None]
+            farness[own] = np.inf
+            offers = np.argsort(farness, axis=1, kind="stable")[:, :width]
+            everyone = everyone[np.argsort(farness.min(axis=1)[everyone], kind="stable")]
+        rows = max(1, _MOVES_A_BLOCK * (1 if scorer.is_batched else 64) // offers.shape[1])
+        for start in range(0, self.n, rows):
+            items = everyone[start : start + rows]
+            if self.is_spent or scorer.n_clusters != k:
+                return
+            bits = self.priced(scorer, items[:, None], offers[items])
+            gains = scorer.total_bits - bits.min(axis=1)
+            for at in np.argsort(-gains, kind="stable")[
+                : np.count_nonzero(gains > self.least(scorer))
+            ]:
+                item, group = items[at], offers[items[at], bits[at].argmin()]
+                if scorer.n_clusters != k or self.budget.seconds == 0:
+                    return
+                if scorer.total_bits - self.priced(scorer, item, group) > self.least(scorer):
+                    scorer.move(item, group)
+
+    def least(self, scorer: MoveScorer) -> float:
+        """The least gain that is not rounding."""
+        return EQUAL_BITS + 1e-14 * abs(scorer.total_bits)
+
+    def priced(self, scorer: MoveScorer, items: Integers, groups: Integers) -> Floats:
+        """The totals after these moves, and inf where the number of groups would not be allowed."""
+        bits, k, budget = scorer.bits(items, groups), scorer.n_clusters, self.budget
+        self.left -= bits.size * scorer.is_batched
+        if budget.min_groups < k < budget.max_groups:
+            return bits
+        count = k + (groups == k) - (scorer.sizes[scorer.labels[items]] == 1)
+        return np.where((budget.min_groups <= count) & (count <= budget.max_groups), bits, np.inf)
+
+    def regrouped(self, scorer: MoveScorer) -> Integers | None:
+        """The best merge, split or dissolving, with others of different groups, if it gains."""
+        labels, fixed_bits = scorer.labels, self.objective.fixed_bits
+        changes = list(itertools.islice(self.changes(labels), int(_MOST_CELLS // self.n)))
+
+        def after(some: list[tuple[Integers, Integers]]) -> Integers:
+            changed = labels.copy()
+            for items, groups in some:
+                changed[items] = groups
+            return changed
+
+        rows = np.array([labels, *(after([each]) for each in changes)])
+        counts = renumbered(rows).max(axis=1) + 1
+        bits = checked_bits(self.objective.bits(rows), len(rows)) + fixed_bits
+        bits[(counts < self.budget.min_groups) | (counts > self.budget.max_groups)] = np.inf
+        self.left -= len(rows) * scorer.is_batched
+        gaining, touched = [], set[int]()
+        for at in np.argsort(bits, kind="stable")[: np.sum(bits < bits[0] - self.least(scorer))]:
+            items, groups = changes[at - 1]
+            if touched.isdisjoint(own := {*labels[items].tolist(), *groups.tolist()}):
+                gaining.append(changes[at - 1])
+                touched |= own
+        if not gaining:
+            return None
+        both = np.array([after(gaining[:1]), after(gaining)])
+        return best_of(self.objective, both, self.budget)[0][0]
+
+    def changes(self, labels: Integers) -> Iterator[tuple[Integers, Integers]]:
+        """Some items and their new groups: splits, then merges with near groups, and dissolvings."""
+        groups, tree = members(labels), Leaves.of(rows := ward_linkage(self.data, labels))
+        k, order = len(groups), np.argsort(tree.starts[: self.n])
+        for number, group in enumerate(groups):
+            if len(group) > 1:
+                side = int(rows[tree.node_of(group) - self.n, 0])
+                yield order[tree.span(side)], np.array([k + number])
+        farness = self.farness(labels) if k > 1 else np.empty((self.n, 0))
+        for number, group in enumerate(groups if k > 1 else ()):
+            farness[group, number] = np.inf
+            nearest = np.argsort(farness[group].mean(axis=0), kind="stable")[: k - 1]
+            for other in nearest[: k if k <= 12 else 3]:
+                yield group, np.array([other])
+            yield group, farness[group].argmin(axis=1)

@@ -22,15 +22,6 @@ pub struct Rules<'a> {
 }
 
 impl Rules<'_> {
-    /// The change in partition bits when groups of the sizes `before` become those `after`.
-    #[inline(always)]
-    pub fn change(&self, groups: usize, before: [usize; 2], after: [usize; 2]) -> f64 {
-        let count = |sizes: [usize; 2]| sizes.iter().filter(|&&size| size > 0).count();
-        let bits = |[a, b]: [usize; 2]| self.code.group_bits(a) + self.code.group_bits(b);
-        let then = groups + count(after) - count(before);
-        self.code.by_count[then] - self.code.by_count[groups] + bits(after) - bits(before)
-    }
-
     pub fn may_add(&self, groups: usize) -> bool {
         groups < *self.groups.end()
     }
@@ -74,7 +65,7 @@ impl Climber<'_> {
             UNPLACED => (0, Counts::default()),
             _ => (self.at.size(own), Counts::default().plus(-1, self.at.link(item, own))),
         };
-        let bits = |to| self.rules.change(k, [size, to], [size.saturating_sub(1), to + 1]);
+        let bits = |to| self.rules.code.change(k, [size, to], [size.saturating_sub(1), to + 1]);
         if size != 1 && self.rules.may_add(k) {
             report(UNPLACED, leaving, bits(0));
         }
@@ -130,7 +121,7 @@ impl Climber<'_> {
         let (lambda, bit_worth, mut found) = (self.lambda, self.bit_worth, Vec::new());
         self.at.merges(|a, b, change| {
             let (m, l) = (sizes[a as usize] as usize, sizes[b as usize] as usize);
-            let cost = change.tilted(lambda) + bit_worth * rules.change(k, [m, l], [m + l, 0]);
+            let cost = change.tilted(lambda) + bit_worth * rules.code.change(k, [m, l], [m + l, 0]);
             if cost < below {
                 found.push((cost, a, b));
             }

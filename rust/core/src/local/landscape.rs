@@ -138,8 +138,8 @@ pub fn add_row<T: Copy, Sum: From<T> + num_traits::NumAssign>(
 }
 
 /// Triplets listed under each of their three items.
-pub struct Judgements<'a> {
-    triplets: Triplets<'a>,
+pub struct Judgements {
+    rows: Vec<[u32; 3]>,
     /// The list for `item` in `role` starts at `starts[3 * item + role]`.
     starts: Vec<usize>,
     /// The other two items of each triplet, in the order of their roles.
@@ -154,8 +154,8 @@ const WITHOUT: [Counts; 3] = [
 ];
 const OTHER_ROLES: [[usize; 2]; 3] = [[1, 2], [0, 2], [0, 1]];
 
-impl<'a> Judgements<'a> {
-    pub fn new(triplets: Triplets<'a>) -> Result<Self> {
+impl Judgements {
+    pub fn new(triplets: Triplets) -> Result<Self> {
         let mut starts = vec![0; 3 * triplets.items + 1];
         let roles = || triplets.rows.iter().flat_map(|row| (0..3).map(move |role| (row, role)));
         roles().for_each(|(row, role)| starts[3 * row[role] as usize + role] += 1);
@@ -166,13 +166,13 @@ impl<'a> Judgements<'a> {
             *start -= 1;
             others[*start] = OTHER_ROLES[role].map(|other| row[other]);
         }
-        Ok(Self { triplets, starts, others })
+        Ok(Self { rows: triplets.rows.to_vec(), starts, others })
     }
 }
 
-impl Landscape for Judgements<'_> {
+impl Landscape for Judgements {
     fn items(&self) -> usize {
-        self.triplets.items
+        self.starts.len() / 3
     }
 
     fn is_complete(&self) -> bool {
@@ -216,13 +216,13 @@ impl Landscape for Judgements<'_> {
         // With two of a triplet in `a` and one in `b`, the links of the two to `b` count a pair
         // each, when merging would in fact complete the trio.
         let excess = WITHOUT.iter().fold(Counts::default(), |sum, &pair| sum.plus(-1, pair));
-        for row in self.triplets.rows {
+        for row in &self.rows {
             let [x, y, z] = row.map(|item| labels[item as usize]);
             if u8::from(x == y) + u8::from(x == z) + u8::from(y == z) == 1 {
                 let alone = x ^ y ^ z;
                 report(if x == alone { y } else { x }, alone, excess);
             }
         }
-        2 * self.triplets.rows.len()
+        2 * self.rows.len()
     }
 }

@@ -7,6 +7,7 @@
 //! written in Python costs no more than a native one.
 
 pub mod descent;
+pub mod edges;
 pub mod landscape;
 pub mod partition;
 mod polish;

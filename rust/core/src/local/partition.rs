@@ -1,6 +1,7 @@
 //! A partition with a table of links from each item to each group, so that a move is priced in O(1).
 
 use super::landscape::{Counts, Landscape, Links, UNPLACED};
+use crate::labels::SizeForm;
 use crate::{Result, Workers, memory};
 
 #[derive(Clone)]
@@ -94,6 +95,30 @@ impl<'a> Partition<'a> {
             return Ok(self.sizes.iter().take_while(|&&size| size > 0).count() as u32);
         }
         self.open().map(|()| self.sizes.len() as u32 - 1)
+    }
+
+    /// Adds empty groups until there are `count` in all.
+    pub fn reserve(&mut self, count: usize) -> Result<()> {
+        (self.sizes.len()..count).try_for_each(|_| self.open())
+    }
+
+    /// For each move of an item to a group, appends the first count, the errors, and the bits of
+    /// the partition `code` as they would be after it.
+    pub fn forecast(
+        &self,
+        moves: impl Iterator<Item = (usize, u32)>,
+        code: SizeForm,
+        [first, errors, naming]: [&mut Vec<f64>; 3],
+    ) {
+        let (bits, k) = (code.bits(&self.sizes), self.groups.len());
+        for (item, group) in moves {
+            let (own, to) = (self.labels[item], self.size(group));
+            let counts = self.counts.plus(1, self.link(item, group)).plus(-1, self.link(item, own));
+            let change = || code.change(k, [self.size(own), to], [self.size(own) - 1, to + 1]);
+            first.push(counts.first as f64);
+            errors.push(self.errors(counts));
+            naming.push(if own == group { bits } else { bits + change() });
+        }
     }
 
     /// Adds an empty group.

@@ -41,7 +41,7 @@ fn shortlist(climber: &mut Climber) -> Vec<Candidate> {
         let sizes = climber.at.sizes.clone();
         climber.at.merges(|a, b, change| {
             let (m, l) = (sizes[a as usize] as usize, sizes[b as usize] as usize);
-            let partition_change = rules.change(k, [m, l], [m + l, 0]);
+            let partition_change = rules.code.change(k, [m, l], [m + l, 0]);
             merges.push(Candidate { step: Step::Merge(a, b), change, partition_change });
             trim(&mut merges, 8 * wanted);
         });

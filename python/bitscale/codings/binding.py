@@ -28,7 +28,7 @@ class Bound:
             objective = create("coding", coding).bind(data.frozen())
         except Exception as error:
             raise blamed(error, f'The coding "{self.name}"')  # noqa: B904
-        self.objective = objective if isinstance(objective, Objective) else _Adopted(objective)
+        self.objective = adopted(objective)
 
     @cached_property
     def one_group_bits(self) -> float:
@@ -48,6 +48,11 @@ class Bound:
     def bits(self, labels: Labels) -> Floats:
         """The objective's bits, checked."""
         return checked_bits(self.objective.bits(labels), len(labels))
+
+
+def adopted(objective: Any) -> Objective:
+    """The objective, with defaults for whatever it leaves out."""
+    return objective if isinstance(objective, Objective) else _Adopted(objective)
 
 
 class _Adopted(Objective):

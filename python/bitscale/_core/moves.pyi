@@ -1,0 +1,33 @@
+from collections.abc import Callable
+from typing import Any, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitscale.arrays import Floats, Integers, Ranks
+
+_Tables: TypeAlias = tuple[Floats, Floats | None]
+
+@final
+class Landscape:
+    def __new__(cls, message: Any, threads: int) -> Landscape: ...
+    @staticmethod
+    def of_edges(pairs: tuple[int, Ranks, Ranks], absent: int) -> Landscape: ...
+
+@final
+class Moves:
+    def __new__(cls, of: Landscape, labels: list[int], count: int) -> Moves: ...
+    def forecast(self, items: Integers, groups: Integers, code: _Tables) -> list[Floats]: ...
+    def put(self, item: int, group: int) -> None: ...
+    def means(self) -> Floats: ...
+
+def listed(first: list[int], most: int) -> NDArray[np.uint8]: ...
+def summed(
+    offsets: Ranks, table: Floats, factors: list[list[float]], threads: int
+) -> tuple[list[float], list[float]]: ...
+def sampled(
+    price: Callable[..., Floats],
+    counted: tuple[Landscape, _Tables] | None,
+    start: tuple[list[int], float],
+    plan: tuple[int, list[float], tuple[int, int], int],
+) -> tuple[Ranks, Floats]: ...

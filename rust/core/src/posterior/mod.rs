@@ -1,0 +1,4 @@
+//! The posterior over partitions, which is proportional to `2^-bits`: summed, or sampled.
+
+pub mod enumeration;
+pub mod gibbs;
