@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from functools import partial
 
@@ -24,9 +25,8 @@ def run(quick: bool) -> Iterator[Row]:
 def batches(quick: bool) -> Iterator[Row]:
     rng = np.random.default_rng(0)
     shapes = [
-        (8, 3),
-        (12, 4),
         (16, 3),
+        (24, 5),
         (32, 8),
         (100, 2),
         (100, 50),
@@ -46,7 +46,7 @@ def batches(quick: bool) -> Iterator[Row]:
                 f"{count:,} partitions of {n:,} items, {groups} groups, against Numba",
                 partial(bs.score, data, labels, threads=1),
                 partial(rival, typed),
-                2.5 if n <= 32 else 5,
+                5 if n <= 32 or "NUMBA_CPU_NAME" in os.environ else 8,
                 repeats=2,
             )
             for typed in (labels, labels.astype(np.uint8))

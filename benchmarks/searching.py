@@ -42,6 +42,11 @@ def proofs() -> Iterator[Row]:
         assert found.optimal
         detail = f"{duration(taken)}; saves {found.score.compression:,.3f} bits"
         yield Row(f"proof for {name}", taken / unit, target, "rankdata calls", True, detail)
+        if name in ("Morse", "Kriegeskorte", "Leuven animals"):
+            ranked = seconds(partial(bs.cluster, data, "rank", "exact"))
+            yield Row(
+                "the same under rank", ranked / taken, 10, "times as long", True, duration(ranked)
+            )
 
 
 def large(quick: bool) -> Iterator[Row]:
@@ -54,9 +59,7 @@ def large(quick: bool) -> Iterator[Row]:
         work = f"load and cluster {n:,} items, against"
         rival = partial(hdbscan.HDBSCAN(metric="precomputed").fit, d)
         yield race(f"{work} hdbscan", ours, rival, 2, repeats=2)
-        yield race(
-            f"{work} Leiden", ours, partial(baselines().neighbour_leiden, d), None, repeats=2
-        )
+        yield race(f"{work} Leiden", ours, partial(baselines().neighbour_leiden, d), 2, repeats=2)
     if not quick:
         setup = "from benchmarks.inputs import condensed; d = condensed({})"
         work = "bs.cluster(bs.load(d, kind='dissimilarity'), 'simplicity')"

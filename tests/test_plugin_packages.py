@@ -45,10 +45,25 @@ def test_they_are_listed_and_pass_their_checks(site):
     listed = [row for row in command([site], "plugins")["plugins"] if row["origin"] != "bitscale"]
     tutorial = [row["kind"] for row in listed if row["origin"] == "bitscale-tutorial 0.1.0"]
     assert len(set(tutorial)) == 7
-    assert len(listed) == 9
+    assert len(listed) == 11
     checked = command([site], "plugins", "check", *(row["name"] for row in listed))["checked"]
-    assert len(checked) == 9
+    assert len(checked) == 11
     assert all(any(c["status"] == "passed" for c in each["checks"]) for each in checked)
+
+
+def test_the_block_model_finds_groups_that_avoid_themselves(site):
+    script = """
+    rng, truth = np.random.default_rng(0), np.arange(60) % 2
+    links = np.triu(rng.random((60, 60)) < np.where(truth[:, None] == truth, 0.02, 0.6), 1)
+    data = bs.load(1.0 * (links | links.T), "graph")
+    assert not bs.MoveScorer(data, truth, "blocks").is_batched
+    for search in ("local", {"name": "annealing", "sweeps": 30}):
+        assert bs.agreement(bs.cluster(data, "blocks", search).labels, truth).adjusted_rand == 1
+    best = bs.cluster("miller-nicely", "rank", "exact")
+    assert bs.cluster("miller-nicely", "rank", "annealing").groups == best.groups
+    assert bs.cluster("miller-nicely", "rank", "annealing", n_clusters=5).n_clusters == 5
+    """
+    python([site], script)
 
 
 def test_the_tutorial(site):

@@ -41,7 +41,7 @@ class Annealing:
         hottest = changes[np.isfinite(changes)].mean() or 1.0
         for temperature in hottest * np.geomspace(1, _COOLING, self.sweeps):
             for item in rng.permutation(n):
-                bits, k, own = scorer.bits(item), scorer.n_clusters, scorer.labels[item]
+                bits, k, own = scorer.bits(item), scorer.n_clusters, scorer.group_of(item)
                 alone = scorer.sizes[own] == 1
                 if alone and k <= fewest:
                     continue

@@ -64,7 +64,7 @@ def test_maps_have_ticks_named_axes_and_stress():
 def test_a_font_is_found_for_a_name_or_else_is_named(monkeypatch, tmp_path):
     installed = shutil.copy(font_manager.findfont("STIXGeneral"), tmp_path / "other.ttf")
     usual = [font for font in font_manager.fontManager.ttflist if font.name == "DejaVu Sans"]
-    other = font_manager.FontEntry(str(installed), "Other", weight=400)
+    other = font_manager.FontEntry(fname=str(installed), name="Other", weight=400)
     monkeypatch.setattr(font_manager.fontManager, "ttflist", [*usual, other])
     fonts._family_with.cache_clear()
     assert fonts.literal(["Öl", "\N{MATHEMATICAL FRAKTUR CAPITAL A}"])["family"][1:] == ["Other"]

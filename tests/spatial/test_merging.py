@@ -204,7 +204,7 @@ def test_a_gaussian_has_next_to_no_outliers(dims):
 
 def test_judgements_have_no_model():
     result = bs.cluster("ekman")
-    assert (result.memberships, result.outliers) == (None, None)
+    assert result.model is None and result.memberships.shape == (14, 3)
     assert list(result.to_frame()) == ["item", "group"]
 
 

@@ -125,6 +125,30 @@ def additive(dice):
     )
 
 
+def moves(dice):
+    data, coding = load(dice), components.coding(dice)
+    scorer = bs.MoveScorer(data, inputs.labels(dice, data.items), coding)
+    item, group = (dice.randrange(count) for count in (data.n_items, scorer.n_clusters + 1))
+    expected = scorer.bits(item)[group]
+    scorer.move(item, group)
+    assert bs.score(data, scorer.labels, coding).total_bits == _same_bits(expected)
+
+
+def posterior(dice):
+    data = load(dice)
+    data = data.take(np.arange(min(data.n_items, dice.choice([7, 20]))))
+    found = bs.posterior(data, components.coding(dice), exact=dice.usually(None, False), sweeps=4)
+    assert sum(found.group_counts.values()) == pytest.approx(1) and repr(found)
+    assert ((found.co_clustering >= 0) & (found.co_clustering <= 1)).all()
+
+
+def memberships(dice):
+    result = _result(dice)
+    assert result.memberships.sum(axis=1) == pytest.approx(1) and len(result.outliers)
+    again = bs.cluster(result.data, result.coding_spec, "local", start=result, time_limit=0.05)
+    assert again.score.gain_bits >= result.score.gain_bits - 1e-6
+
+
 def sort_tables(dice):
     tables = bs.describe_sorts(load(dice, ["sorts"]))
     assert sorts_text(tables) and json.dumps(tables.to_dict())

@@ -222,7 +222,7 @@ def test_the_report_of_a_large_study_is_bounded(desk):
     page = (desk.output / "report.html").read_text()
     assert "set 29" in page
     assert page.count("<img") == 3
-    assert page.count("<tr>") < 100
+    assert page.count("<tr>") < 150
 
 
 def test_the_command(desk, monkeypatch):

@@ -107,11 +107,11 @@ def test_a_cluster_without_the_files_survives_the_loss_of_a_worker(desk, expecte
         (desk.folder / name).unlink()
     # One at a time, since of two workers that reach the gate together either call may be held.
     workers = []
-    for _ in range(2):
+    for count in (1, 2):
         workers.append(
             desk.start("dask", "worker", address, *LOOPBACK, "--nthreads", 1, "--no-nanny")
         )
-        desk.until(lambda: workers[-1].pid in desk.calls()[4:])
+        desk.until(lambda count=count: len(set(desk.calls()[4:])) == count)
     workers[0].kill()  # The first to have held the data.
     desk.gate.touch()
     assert run.wait(120) == 0  # dask may try to reach the lost worker for 30 seconds.
@@ -119,14 +119,15 @@ def test_a_cluster_without_the_files_survives_the_loss_of_a_worker(desk, expecte
     assert len(desk.calls()) > 16
 
 
-def test_a_job_that_kills_its_workers_fails_alone(desk, monkeypatch, request):
+def test_a_job_that_crashes_fails_alone(desk, monkeypatch, request):
     monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
     _, address = request.getfixturevalue("scheduler")
-    desk.start("dask", "worker", address, *LOOPBACK, "--nthreads", 1, "--no-nanny")
-    study = "{data: ekman, searches: {name: probe, log: LOG, fail: crash}, plugins: probe.py}"
+    desk.start("dask", "worker", address, *LOOPBACK, "--nthreads", 2, "--no-nanny")
+    searches = "[{name: probe, log: LOG, wait: 2}, {name: probe, log: LOG, fail: crash}, ward]"
+    study = desk.plan(f"{{data: ekman, searches: {searches}, plugins: probe.py}}")
     with cluster.connected(address) as client:
-        assert "KilledWorker" in bs.run(desk.plan(study), scheduler=client).table.error[0]
-        assert client.status == "running"
+        slow, crashed, later = bs.run(study, scheduler=client).table.error
+        assert (slow, later) == ("", "") and "died with status 7" in crashed
 
 
 def test_a_lost_scheduler_is_an_error_and_not_a_failed_job(desk, expected, scheduler):

@@ -28,6 +28,6 @@ def summed(
 def sampled(
     price: Callable[..., Floats],
     counted: tuple[Landscape, _Tables] | None,
-    start: tuple[list[int], float],
+    modes: tuple[list[int], list[float]],
     plan: tuple[int, list[float], tuple[int, int], int],
 ) -> tuple[Ranks, Floats]: ...

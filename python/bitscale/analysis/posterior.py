@@ -18,13 +18,14 @@ from bitscale.errors import BitscaleError, TooLargeError, whole_number
 from bitscale.plugins import Budget, RankForm, SizeForm, Spec
 from bitscale.plugins.faults import blamed
 from bitscale.searches import rank_forms
+from bitscale.searches.candidates import best_of
 from bitscale.searches.moves import MoveScorer, landscape_of
 
 MOST_SUMMED = 14
 _MOST_LISTED, _MOST_LISTED_WITH_RANK_FORM = 10, 12
 """Without a table of prices, this many items are summed over by default, by scoring them all."""
 _MOST_CELLS, _MOST_RANGE_BITS = 2**24, 300
-_MOST_TEMPERED, _MOST_RUNGS = 100, 16
+_MOST_TEMPERED, _MOST_RUNGS, _MODES = 100, 16, 12
 _DISAGREEMENT = 1.1
 """The potential scale reduction of Gelman and Rubin above which chains have not mixed."""
 
@@ -92,7 +93,7 @@ def posterior(
         threads: How many to use; by default, one a core.
         exact: `False` samples at any size. `True` sums up to 14 items under any coding.
         sweeps: How many each chain keeps, after a quarter as many that it throws away. By default
-            30,000 / n, from 100 to 2,000, or a fifth of that if moves must be scored whole.
+            30,000 / n, from 100 to 2,000, or far fewer if moves must be scored whole.
         chains: The number of independent chains.
 
     Returns:
@@ -120,7 +121,7 @@ def posterior(
         given = bind(data, coding)
         order = np.arange(n) if given.objective.uses_item_order else data.order
         ordered = data if given.objective.uses_item_order else in_order(data)
-        best = optimum(ordered, coding, "auto" if n <= MOST_SUMMED else "local", rng, Budget())
+        best = optimum(ordered, coding, "local", rng, Budget(keep=_MODES))
         bound, back, notes = bind(ordered, coding), np.argsort(order), list[str]()
         if bound.objective.parts(best.partitions[:1]).get("error_bits") is not None:
             notes.append(
@@ -129,7 +130,7 @@ def posterior(
         try:
             sums = _sums(bound, best.labels, float(best.bits[0]), exact)
             if sums is None:
-                samples, trace = _sampled(ordered, bound, best.labels, (chains, sweeps), rng)
+                samples, trace = _sampled(ordered, bound, best.partitions, (chains, sweeps), rng)
         except Exception as error:
             raise blamed(error, f'The coding "{bound.name}"')  # noqa: B904
     if sums is not None:
@@ -213,14 +214,20 @@ def _sampled(
 ) -> tuple[Integers, Floats]:
     """The kept partitions, chain after chain, and their bits with a row a chain."""
     n, form, (chains, sweeps) = data.n_items, bound.objective.rank_form, plan
+    costly = bound.objective.is_costly
     counted: tuple[Any, SizeForm] | None = None
     if form and (code := rank_forms.size_form(form, n)):
         counted = landscape_of(form.message, n), code
     price = partial(rank_forms.price, form) if form and counted else partial(_whole, bound)
-    sweeps = sweeps or int(np.clip(30_000 / n, 100, 2000)) // (1 if counted else 5)
+    sweeps = sweeps or int(np.clip(30_000 / n, 100, 2000)) // (
+        1 if counted else 20 if costly else 5
+    )
     _core.require_memory(32.0 * chains * sweeps * n, f"{chains * sweeps:,} samples")
-    start = best.tolist(), float(bound.bits(best[None])[0])
-    betas = _ladder(MoveScorer(data, best, bound.objective)) if n <= _MOST_TEMPERED else [1.0]
+    tempered = n <= _MOST_TEMPERED and not costly
+    betas = _ladder(MoveScorer(data, best[0], bound.objective)) if tempered else [1.0]
+    trivial = [0 * best[0], np.arange(n)][: 1 + (n <= _MOST_TEMPERED)]
+    modes = best_of(bound, np.vstack([best, *trivial]), Budget(keep=len(best) + 2))
+    start = modes[0].ravel().tolist(), modes[1].tolist()
     with runtime.task("Sampling"):
         samples, trace = _core.moves.sampled(
             price, counted, start, (chains, betas, (sweeps // 4, sweeps), runtime.native_seed(rng))
@@ -239,7 +246,7 @@ def _ladder(scorer: MoveScorer) -> list[float]:
     barrier = np.median(costs.min(axis=1, where=costs > 0, initial=1e9)).clip(1)
     ratio = 1 + 2 / math.sqrt(len(costs))
     rungs = min(_MOST_RUNGS // (1 + 3 * scorer.is_batched), 1 + math.ceil(math.log(barrier, ratio)))
-    return (ratio ** -np.arange(rungs)).tolist()
+    return (ratio ** -np.arange(min(rungs, 4 * _MOST_TEMPERED // len(costs)))).tolist()
 
 
 def _scale_reduction(trace: Floats) -> float:

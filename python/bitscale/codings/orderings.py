@@ -12,10 +12,23 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bitscale import _core, runtime
-from bitscale.arrays import Floats, Labels, native_floats
+from bitscale.arrays import Floats, Integers, Labels, native_floats
 from bitscale.data import Data, Ordering, PairSums
 from bitscale.data.condensed import n_from_pairs
-from bitscale.plugins import Objective, RankForm, Spec, create
+from bitscale.plugins import Objective, PartitionCode, RankForm, Spec, create
+from bitscale.priors.sizes import SizeCode, cached_tables
+
+
+def tally_with_code(
+    message: Any, code: PartitionCode, labels: Labels
+) -> tuple[Integers, Floats, Floats]:
+    """A message's `tally` and the partitions' own bits, in one pass over the labels if it can be."""
+    if type(message).tally is PairSums.tally and getattr(type(code), "bits", None) is SizeCode.bits:
+        by_count, by_size = cached_tables(code, message.n_items)
+        if by_size is None:
+            within, errors, groups = message.census(labels)
+            return within, errors, by_count.take(groups)
+    return *message.tally(labels), code.bits(labels)
 
 
 class PricedSums(Objective):
@@ -42,8 +55,7 @@ class PricedSums(Objective):
         return self.parts(labels)["bits"]
 
     def parts(self, labels: Labels) -> dict[str, NDArray[Any]]:
-        within, errors = self.sums.tally(labels)
-        partition_bits = self._partition_code.bits(labels)
+        within, errors, partition_bits = tally_with_code(self.sums, self._partition_code, labels)
         bits = self.price(within.astype(np.float64), errors) + partition_bits
         return {"bits": bits, "partition_bits": partition_bits, **self.counts(within, errors)}
 

@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitscale.arrays import Floats, Labels
+from bitscale.codings.definitions import Global
+from bitscale.codings.orderings import tally_with_code
 from bitscale.data import Data, Searchable
 from bitscale.plugins import Objective, RankForm, Spec, create
 from bitscale.plugins.faults import checked_bits
@@ -50,7 +52,8 @@ class _Constraints(Objective):
     def __init__(self, coding: Simplicity, data: Data) -> None:
         self._error_code = create("error_code", coding.error_code)
         self._partition_code = create("partition_code", coding.partition_code)
-        self._count = create("definition", coding.definition).bind(data)
+        self._count = (definition := create("definition", coding.definition)).bind(data)
+        self._is_global = type(definition) is Global
         self.fixed_bits = data.raw_bits
         self.uses_item_order = getattr(self._partition_code, "uses_item_order", False)
         self._message = data.message
@@ -80,10 +83,18 @@ class _Constraints(Objective):
         return self.parts(labels)["bits"]
 
     def parts(self, labels: Labels) -> dict[str, NDArray[Any]]:
-        constraints, errors = self._count(labels)
+        if self._is_global:
+            first, errors, partition_bits = tally_with_code(
+                self._message, self._partition_code, labels
+            )
+            constraints = self._count.constraints_given(first)
+        else:
+            (constraints, errors), partition_bits = (
+                self._count(labels),
+                self._partition_code.bits(labels),
+            )
         saved = np.asarray(constraints, np.float64)
         error_bits = self._error_bits(saved, np.asarray(errors, np.float64))
-        partition_bits = self._partition_code.bits(labels)
         return {
             "bits": error_bits - saved + partition_bits,
             "constraints": constraints,

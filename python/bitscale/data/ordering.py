@@ -100,8 +100,13 @@ class Ordering(PairSums, Message):
     @cached_property
     def n_closest(self) -> int:
         """The number of pairs that tie for most similar."""
-        observed = self.ranks > 0 if self.n_missing else True
-        return int(self.ranks.min(where=observed, initial=2**32 - 1)) - 1 if self.n_pairs else 0
+        return int(self.ranks.flat[self.closest]) - 1 if self.n_pairs else 0
+
+    @cached_property
+    def closest(self) -> int:
+        """The position in the flattened `ranks` of a most similar pair."""
+        # A missing pair's 0 wraps round to the greatest number.
+        return int((self.ranks - np.uint32(1) if self.n_missing else self.ranks).argmin())
 
     @property
     def n_links(self) -> int:

@@ -64,6 +64,10 @@ class PairSums:
 
     def tally(self, labels: Labels) -> tuple[Integers, Floats]:
         """For each row of labels, its observations within groups and its errors, in O(p) each."""
+        return self.census(labels)[:2]
+
+    def census(self, labels: Labels) -> tuple[Integers, Floats, Integers]:
+        """The `tally`, and each row's number of groups, which the same pass shows."""
         return _core.ordering.tally_pairs(self.native, native_labels(labels), runtime.threads())
 
     def landscape(self, order: Integers) -> Any:

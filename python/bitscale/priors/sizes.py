@@ -26,7 +26,9 @@ class SizeCode:
         """-log2 P of one partition, or an array with that of each row of a batch. O(n) each."""
         batch = native_labels(as_labels(labels))
         n = batch.shape[-1]
-        bits = _core.codes.size_bits(batch.reshape(-1, n), *_tables(self, n), runtime.threads())
+        bits = _core.codes.size_bits(
+            batch.reshape(-1, n), *cached_tables(self, n), runtime.threads()
+        )
         return bits if batch.ndim == 2 else float(bits[0])
 
     def seating(self, sizes: ArrayLike) -> Floats:
@@ -34,7 +36,7 @@ class SizeCode:
         m = group_sizes(sizes)
         n, k = int(m.sum()) + 1, len(m)
         _core.require_memory(32 * n, f"The table of code lengths for {n:,} items")
-        by_count, by_size = _tables(self, n)
+        by_count, by_size = cached_tables(self, n)
         bits = np.append(np.full(k, by_count[k]), by_count[k + 1])
         if by_size is not None:
             bits += np.append(by_size[m + 1] - by_size[m], by_size[1])
@@ -51,5 +53,6 @@ def tables_of(code: PartitionCode, n: int) -> SizeForm | None:
 
 
 @functools.lru_cache(maxsize=16)
-def _tables(code: SizeCode, n: int) -> SizeForm:
+def cached_tables(code: SizeCode, n: int) -> SizeForm:
+    """The size form of a code, which is worked out once."""
     return code.size_form(n)

@@ -12,7 +12,7 @@ import numpy as np
 from bitscale import runtime
 from bitscale.arrays import Floats, Integers, Labels, renumbered
 from bitscale.data import Data
-from bitscale.errors import BitscaleError, UnsuitableError, unknown_name
+from bitscale.errors import UnsuitableError, unknown_name
 from bitscale.plugins import Budget, Objective
 from bitscale.searches.candidates import best_of
 from bitscale.searches.kmeans import classical_scaling, most_groups_tried
@@ -33,7 +33,7 @@ class Estimator:
         options: Its parameters.
     """
 
-    def __init__(self, estimator: str, **options: Any) -> None:
+    def __init__(self, estimator: str = "KMeans", **options: Any) -> None:
         self._class, self._options = _clusterer(estimator), options
         self._parameters = inspect.signature(self._class).parameters
         for option in options.keys() - self._parameters:
@@ -96,7 +96,7 @@ def _clusterer(name: str) -> type:
     try:
         modules = [importlib.import_module(module) for module in _MODULES]
     except ImportError:
-        raise BitscaleError(
+        raise UnsuitableError(
             f'There is no search called "{name}". If it is one of scikit-learn\'s, install that: '
             'pip install "bitscale[sklearn]".'
         ) from None

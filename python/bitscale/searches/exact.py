@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from bitscale.searches.local import Local
 
 MAX_ITEMS = _core.search.MAX_EXACT_ITEMS
 MAX_ENUMERATED = 12
+_COSTLY_GROUP, _NODES_A_PAIR = 0.005, 100
+"""A proof is split by the number of groups if one more costs this share of all that is gained."""
 
 
 @dataclass(frozen=True)
@@ -104,17 +106,33 @@ def _prove(
 
     sizes = rank_forms.size_form(form, n)
     to_beat = bits[-1] if len(bits) == budget.keep else np.finfo(float).max / 2
-    with runtime.task("Proving"):
-        found, proven = _core.search.contenders(
+    found = [best]
+
+    def settled(fewest: int, most: int, nodes: int | None) -> bool:
+        """Whether all contenders with so many groups were found within so many nodes."""
+        band = replace(budget, min_groups=fewest, max_groups=most)
+        contenders, finished = _core.search.contenders(
             weights.native,
             weights.scale,
-            rank_forms.rules(sizes, n, budget),
-            (sum_limits(form, weights, sizes, to_beat, budget), weights.step),
+            rank_forms.rules(sizes, n, band),
+            (sum_limits(form, weights, sizes, to_beat, band), weights.step),
             budget.keep if sizes else None,
             (2**64 - 1 if nodes is None else nodes, budget.seconds),
             runtime.threads() if n > 20 else 1,
         )
-    if not proven and nodes is not None:
-        # What a proof had found when its budget ran out depends on the threads.
-        return best, False
-    return np.concatenate([best, found.reshape(-1, n)]), proven
+        # What a proof had found when its nodes ran out depends on the threads.
+        found.extend([contenders.reshape(-1, n)] * (finished or nodes is None))
+        return finished
+
+    fewest, own, most = budget.min_groups, int(best[0].max()) + 1, min(budget.max_groups, n)
+    gain = objective.bits(np.zeros((1, n), np.int64))[0] - bits[0]
+    costly = sizes and own < most and np.ptp(sizes.by_count[own : own + 2]) > _COSTLY_GROUP * gain
+    with runtime.task("Proving"):
+        quick = _NODES_A_PAIR * n * n // 2 if nodes is None and costly else nodes
+        if not (proven := settled(fewest, most, quick)) and quick != nodes:
+            # The limits allow for the cheapest number of groups, and so let in many partitions
+            # with more. Each further number is taken alone, until all the rest are quickly done.
+            proven = settled(fewest, own, None)
+            while proven and own < most and not settled(own := own + 1, most, quick):
+                proven = settled(own, own, None)
+    return np.concatenate(found), proven

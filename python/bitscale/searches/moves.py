@@ -84,6 +84,10 @@ class MoveScorer:
         """The total of the partition as it stands."""
         return self._objective.fixed_bits + self._bits
 
+    def group_of(self, items: Any) -> Any:
+        """`labels[items]`, at a cost that does not grow with the other items."""
+        return self._numbers[self._slots[items]]
+
     def bits(self, items: ArrayLike | None = None, groups: ArrayLike | None = None) -> Floats:
         """The total after moving an item to a group, where group `n_clusters` is a new one.
 

@@ -60,9 +60,9 @@ class Dissimilarity(Reader):
             found = Matrix(found.items, one_triangle(found.values, self.triangle))
         elif square and self.symmetric:
             check_triangles(found.values)
-        if square and not (self.similarity or self.sized):
-            _refuse_minus_one(found.values)
         data = self._data(found, notes)
+        if square and not (self.similarity or self.sized) and data.message.n_pairs:
+            _refuse_minus_one(found.values, data.message)
         if data.n_items > 1 and not data.message.n_pairs:
             raise BitscaleError(
                 "No pair of items has a value. Check the input and its missing code."
@@ -249,8 +249,13 @@ def _diagonal_is_extreme(square: NDArray[Any], beyond: np.ufunc) -> bool:
     return varied
 
 
-def _refuse_minus_one(square: NDArray[Any]) -> None:
+def _refuse_minus_one(square: NDArray[Any], ordering: Ordering) -> None:
     """Refuses PHYLIP's code for a pair too far apart to measure, which would rank as closest."""
+    if square.ndim == 2 and len(square) > _LARGE and ordering.n_directions == 1:
+        # The ranks show where the least value is, which spares a pass over a large matrix.
+        ends = pair_ends(len(square), np.array([ordering.closest]))
+        if not ordering.averaged and square[ends] == square.T[ends] >= 0:
+            return
     if np.fmin.reduce(square, axis=None) != -1 or np.nan_to_num(square.diagonal()).any():
         return
     others = square[square > -1]

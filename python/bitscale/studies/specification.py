@@ -58,6 +58,10 @@ class Truth(_Part):
 class DataSet(_Part):
     """A data set. Other keys are options of `bitscale.load`, such as layout or columns."""
 
+    model_config = ConfigDict(
+        json_schema_extra={"oneOf": [{"required": ["path"]}, {"required": ["each"]}]}
+    )
+
     path: _several(Text) = []  # type: ignore[valid-type]
     """A file, several that are read as one, or a bundled name: ekman or miller-nicely."""
     each: Text | None = None
@@ -154,9 +158,9 @@ def validate(document: Document) -> Study:
     for position, entry in enumerate(study.data):
         if bool(entry.path) == bool(entry.each):
             beside = ", ".join(sorted(entry.model_fields_set))
-            fault = "takes path or each, not both" if entry.each else "needs path, or each"
+            problem = "takes path or each, not both" if entry.each else "needs path, or each"
             raise document.error(
-                ("data", position), f"This entry of data {fault}. It has: {beside}."
+                ("data", position), f"This entry of data {problem}. It has: {beside}."
             )
     if not (study.data or study.priors or study.rational):
         raise document.error((), "There is nothing to run. Give data, priors or rational.")

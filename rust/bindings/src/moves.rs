@@ -158,7 +158,7 @@ fn summed<'py>(
 fn sampled<'py>(
     price: Bound<'py, PyAny>,
     counted: Option<(PyRef<'py, Landscape>, Tables<'py>)>,
-    start: (Vec<u32>, f64),
+    modes: (Vec<u32>, Vec<f64>),
     plan: (usize, Vec<f64>, (usize, usize), u64),
 ) -> PyResult<(Vector<'py, u32>, Vector<'py, f64>)> {
     let (py, price, (chains, betas, sweeps, seed)) = (price.py(), Callback::new(price), plan);
@@ -169,7 +169,8 @@ fn sampled<'py>(
         None => None,
     };
     let found = native(py, 1, |workers| {
-        let (labels, start) = (&start.0, (start.0.as_slice(), start.1));
+        let (labels, start) =
+            (&modes.0[..modes.0.len() / modes.1.len().max(1)], (&*modes.0, &*modes.1));
         if let Some((landscape, code)) = counted {
             let terms = (landscape as _, code, &(|a, b| price.of_counts(a, b)) as _);
             return sampler.run(
@@ -179,7 +180,7 @@ fn sampled<'py>(
             );
         }
         let price = &|rows: Vec<u32>| price.call(|py, f| f.call1((rows.into_pyarray(py),)));
-        sampler.run(&mut Batched { labels: vec![labels.clone(); replicas], price }, start, workers)
+        sampler.run(&mut Batched { labels: vec![labels.to_vec(); replicas], price }, start, workers)
     });
     let (samples, bits) = price.settle(found)?;
     Ok((samples.into_pyarray(py), bits.into_pyarray(py)))

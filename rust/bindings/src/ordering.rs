@@ -101,17 +101,17 @@ impl OrderingArrays<'_> {
     }
 }
 
-/// Within pairs and errors for each row of labels.
+/// Within pairs, errors and groups for each row of labels.
 #[pyfunction]
 fn tally_pairs<'py>(
     ordering: OrderingArrays<'py>,
     labels: &Bound<'py, PyAny>,
     threads: usize,
-) -> PyResult<(Vector<'py, i64>, Vector<'py, f64>)> {
-    let ordering = ordering.borrow()?;
-    let (within, errors) =
-        with_batch!(labels, threads, |batch, workers| ordering.tally(batch, workers))?;
-    Ok((within.into_pyarray(labels.py()), errors.into_pyarray(labels.py())))
+) -> PyResult<(Vector<'py, i64>, Vector<'py, f64>, Vector<'py, i64>)> {
+    let (py, ordering) = (labels.py(), ordering.borrow()?);
+    let (within, errors, groups) =
+        with_batch!(labels, threads, |batch, workers| ordering.census(batch, workers))?;
+    Ok((within.into_pyarray(py), errors.into_pyarray(py), groups.into_pyarray(py)))
 }
 
 /// Constraints and errors for each row of labels.

@@ -61,7 +61,7 @@ impl AnchoredRanks {
     ) -> Result<(Vec<i64>, Vec<f64>)> {
         require(batch.items() == self.n, "Each partition must have one label an item.")?;
         let weights = Triangle::new(self.n, &self.weights)?;
-        let (sums, _) = masked_sums(weights, 4 * self.n, None, batch, workers)?;
+        let [sums, ..] = masked_sums(weights, 4 * self.n, None, batch, workers)?;
         let per_row = self.n + self.exceptions.iter().map(Vec::len).sum::<usize>();
         let counted = workers.map(batch.split((1 << 18) / per_row), |some| {
             Ok(some.rows().map(|row| self.count(&renumbered(row))).collect::<Vec<_>>())

@@ -34,24 +34,28 @@ pub fn interleaving_bits(sizes: &[f64], errors: f64) -> f64 {
 
 /// `interleaving_bits` for each number of `within` pairs out of `pairs`, with its `errors`.
 ///
-/// The moves of one partition share a few numbers of pairs and rates, which are priced once.
+/// The moves of a partition share a few numbers of pairs and rates, so each thread keeps the last.
 pub fn two_level_bits(pairs: f64, within: &[f64], errors: &[f64], bits: &mut [f64]) {
-    let slots = (8 * within.len()).next_power_of_two().min(1 << 12);
-    let (grid, known) = (Grid::new(pairs), vec![Cell::new([f64::NAN; 4]); slots]);
-    for ((out, &w), &e) in bits.iter_mut().zip(within).zip(errors) {
-        let sizes = [w, pairs - w];
-        let terms = |step: f64| {
-            let slot =
-                &known[(mix(w.to_bits()) as usize).wrapping_add(step as usize) & (slots - 1)];
-            if slot.get()[..2] != [w, step] {
-                let (theta, nats) = grid.terms(step, &sizes);
-                slot.set([w, step, theta, nats]);
-            }
-            (slot.get()[2], slot.get()[3])
-        };
-        let rate = (w > 0. && w < pairs).then(|| grid.best(&sizes, e, terms));
-        *out = rate.map_or(0., |rate| LOG2_E * (rate.grid_nats + rate.nats));
+    const SLOTS: usize = 1 << 14;
+    thread_local! {
+        /// The pairs, those within and a step, and then that step's terms.
+        static KNOWN: Vec<Cell<([f64; 3], (f64, f64))>> = vec![Cell::default(); SLOTS];
     }
+    let grid = Grid::new(pairs);
+    KNOWN.with(|known| {
+        for ((out, &w), &e) in bits.iter_mut().zip(within).zip(errors) {
+            let (sizes, first) = ([w, pairs - w], mix(w.to_bits()) as usize % SLOTS);
+            let terms = |step: f64| {
+                let slot = &known[(first + step as usize) % SLOTS];
+                if slot.get().0 != [pairs, w, step] {
+                    slot.set(([pairs, w, step], grid.terms(step, &sizes)));
+                }
+                slot.get().1
+            };
+            let rate = (w > 0. && w < pairs).then(|| grid.best(&sizes, e, terms));
+            *out = rate.map_or(0., |rate| LOG2_E * (rate.grid_nats + rate.nats));
+        }
+    });
 }
 
 /// The rate of the grid at which that interleaving is shortest.

@@ -32,6 +32,10 @@ impl<'a, L: Label> Batch<'a, L> {
         self.labels.len() / self.items
     }
 
+    pub fn flat(&self) -> &'a [L] {
+        self.labels
+    }
+
     pub fn rows(&self) -> std::slice::ChunksExact<'a, L> {
         self.labels.chunks_exact(self.items)
     }

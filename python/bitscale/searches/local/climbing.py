@@ -29,6 +29,8 @@ SMALL = 300
 _MOST_EXPLORED = 3000
 """Past this many points, ranking their pairs for better starts is not worth its time."""
 _MOST_STEPS, _MOVES_A_BLOCK, _RELOCATIONS = 300, 512, 4
+_MOST_WIDE = 150_000
+"""Once sweeps over all groups have priced this many moves, one that gains is the last."""
 _MOST_CELLS = 2e7
 """The most items times groups in a start."""
 
@@ -130,9 +132,11 @@ class _Climb:
         """The end of a descent, and whether no move of any kind gains there."""
         scorer, stage = MoveScorer(self.data, labels, self.objective), 0
         # Each kind of step is tried once the cheaper kinds have failed.
-        widths = [1, 0, 3, self.n] if scorer.is_batched else [self.n, 0]
+        widths = [self.n, 0] if self.objective.rank_form else [1, 0, 3, self.n]
+        wide = 0
         for _ in range(_MOST_STEPS):
-            if stage == len(widths) or self.is_spent:
+            wide += stage == 3 and self.n * scorer.n_clusters
+            if stage == len(widths) or self.is_spent or (wide > _MOST_WIDE and stage < 3):
                 break
             before = scorer.total_bits
             if widths[stage]:
@@ -154,20 +158,25 @@ class _Climb:
             offers = np.argsort(farness, axis=1, kind="stable")[:, :width]
             everyone = everyone[np.argsort(farness.min(axis=1)[everyone], kind="stable")]
         rows = max(1, _MOVES_A_BLOCK * (1 if scorer.is_batched else 64) // offers.shape[1])
+        # Each group's present number. One that has been emptied stands for a new group.
+        numbers = np.arange(k + 1)
         for start in range(0, self.n, rows):
-            items = everyone[start : start + rows]
-            if self.is_spent or scorer.n_clusters != k:
+            if self.is_spent:
                 return
-            bits = self.priced(scorer, items[:, None], offers[items])
-            gains = scorer.total_bits - bits.min(axis=1)
-            for at in np.argsort(-gains, kind="stable")[
-                : np.count_nonzero(gains > self.least(scorer))
-            ]:
-                item, group = items[at], offers[items[at], bits[at].argmin()]
-                if scorer.n_clusters != k or self.budget.seconds == 0:
-                    return
+            items = everyone[start : start + rows]
+            bits = self.priced(scorer, items[:, None], numbers[offers[items]])
+            gains = scorer.total_bits - bits.min(axis=1) - self.least(scorer)
+            for at in np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 0)]:
+                item, group = items[at], numbers[offers[items[at], bits[at].argmin()]]
                 if scorer.total_bits - self.priced(scorer, item, group) > self.least(scorer):
+                    own, new = scorer.group_of(item), numbers == scorer.n_clusters
+                    if scorer.sizes[own] == 1:
+                        new |= numbers == own
+                        numbers -= numbers > own
                     scorer.move(item, group)
+                    numbers[new] = scorer.n_clusters
+                if self.budget.seconds == 0:
+                    return
 
     def least(self, scorer: MoveScorer) -> float:
         """The least gain that is not rounding."""
@@ -179,7 +188,7 @@ class _Climb:
         self.left -= bits.size * scorer.is_batched
         if budget.min_groups < k < budget.max_groups:
             return bits
-        count = k + (groups == k) - (scorer.sizes[scorer.labels[items]] == 1)
+        count = k + (groups == k) - (scorer.sizes[scorer.group_of(items)] == 1)
         return np.where((budget.min_groups <= count) & (count <= budget.max_groups), bits, np.inf)
 
     def regrouped(self, scorer: MoveScorer) -> Integers | None:

@@ -2,6 +2,9 @@
 //!
 //! All replicas advance together, and each asks about the moves of its next few items at once. The
 //! answers hold until one of them moves, so a sweep takes about one call for each move made.
+//!
+//! Some likely partitions have no likely neighbour, as one group has none under `rank`. So a replica
+//! that stands on one of a few known *modes* is also redrawn among them, which is a Gibbs step too.
 
 use rand::RngExt;
 
@@ -23,7 +26,7 @@ pub type Move = (usize, usize, u32);
 pub trait Target {
     /// The bits that each replica's partition would have after each of these moves.
     fn bits(&mut self, moves: &[Move]) -> Result<Vec<f64>>;
-    fn make(&mut self, chosen: Move);
+    fn make(&mut self, chosen: Move) -> Result<()>;
 }
 
 /// A price on a landscape's two counts, plus a partition code.
@@ -59,9 +62,12 @@ impl Target for Counted<'_> {
         Ok((self.price)(first, errors)?.iter().zip(naming).map(|(a, b)| a + b).collect())
     }
 
-    fn make(&mut self, (replica, item, group): Move) {
-        self.partitions[replica].put(item, group);
-        self.partitions[replica].commit();
+    fn make(&mut self, (replica, item, group): Move) -> Result<()> {
+        let partition = &mut self.partitions[replica];
+        partition.reserve(group as usize + 1)?;
+        partition.put(item, group);
+        partition.commit();
+        Ok(())
     }
 }
 
@@ -85,8 +91,9 @@ impl Target for Batched<'_> {
         Ok(bits)
     }
 
-    fn make(&mut self, (replica, item, group): Move) {
+    fn make(&mut self, (replica, item, group): Move) -> Result<()> {
         self.labels[replica][item] = group;
+        Ok(())
     }
 }
 
@@ -111,35 +118,64 @@ impl Replica {
         others.chain((self.sizes[own as usize] > 1).then_some(empty))
     }
 
+    /// The position of one of these `bits`, by its weight; `None` for staying at `own` bits.
+    fn draw(&mut self, bits: &[f64], own: f64) -> Option<usize> {
+        let least = bits.iter().copied().fold(own, f64::min);
+        let excess = |bits: f64| self.beta * (bits - least);
+        let weight = |bits: f64| if excess(bits) < 60. { libm::exp2(-excess(bits)) } else { 0. };
+        let total = bits.iter().map(|&bits| weight(bits)).sum::<f64>() + weight(own);
+        let mut left = total * self.rng.random::<f64>();
+        bits.iter().position(|&bits| {
+            left -= weight(bits);
+            left < 0.
+        })
+    }
+
+    fn make(&mut self, chosen: Move, target: &mut dyn Target) -> Result<()> {
+        let (item, group) = (chosen.1, chosen.2 as usize);
+        self.sizes.resize(self.sizes.len().max(group + 1), 0);
+        self.sizes[self.labels[item] as usize] -= 1;
+        self.sizes[group] += 1;
+        self.labels[item] = chosen.2;
+        target.make(chosen)
+    }
+
     /// Resamples each item that was asked about, up to the first that moves.
-    fn advance(&mut self, moves: &[Move], bits: &[f64], target: &mut dyn Target) {
+    fn advance(&mut self, moves: &[Move], bits: &[f64], target: &mut dyn Target) -> Result<()> {
         let (start, mut at) = (self.next, 0);
         for own in moves.chunk_by(|a, b| a.1 == b.1) {
-            let (bits, item) = (&bits[at..at + own.len()], own[0].1);
-            (at, self.next) = (at + own.len(), item + 1);
-            let least = bits.iter().copied().fold(self.bits, f64::min);
-            let excess = |bits: f64| self.beta * (bits - least);
-            let weight =
-                |bits: f64| if excess(bits) < 60. { libm::exp2(-excess(bits)) } else { 0. };
-            let total = bits.iter().map(|&bits| weight(bits)).sum::<f64>() + weight(self.bits);
-            let mut left = total * self.rng.random::<f64>();
-            let drawn = bits.iter().position(|&bits| {
-                left -= weight(bits);
-                left < 0.
-            });
-            if let Some(drawn) = drawn {
-                let group = own[drawn].2 as usize;
-                self.sizes.resize(self.sizes.len().max(group + 1), 0);
-                self.sizes[self.labels[item] as usize] -= 1;
-                self.sizes[group] += 1;
-                (self.labels[item], self.bits) = (group as u32, bits[drawn]);
-                self.window = (self.window + self.next - start) / 2;
-                return target.make(own[drawn]);
+            let bits = &bits[at..at + own.len()];
+            (at, self.next) = (at + own.len(), own[0].1 + 1);
+            if let Some(drawn) = self.draw(bits, self.bits) {
+                (self.bits, self.window) = (bits[drawn], (self.window + self.next - start) / 2);
+                return self.make(own[drawn], target);
             }
         }
         self.window = (2 * self.window).min(WINDOW);
+        Ok(())
+    }
+
+    /// If this, the replica numbered `at`, stands on one of the `modes`, draws among them.
+    fn jump(&mut self, at: usize, modes: Modes, target: &mut dyn Target) -> Result<()> {
+        let own = renumbered(&self.labels);
+        if modes.0.chunks(own.len()).any(|mode| mode == own)
+            && let Some(drawn) = self.draw(modes.1, f64::INFINITY)
+            && let mode = &modes.0[drawn * own.len()..][..own.len()]
+            && mode != own
+        {
+            self.bits = modes.1[drawn];
+            for (item, &group) in mode.iter().enumerate() {
+                if self.labels[item] != group {
+                    self.make((at, item, group), target)?;
+                }
+            }
+        }
+        Ok(())
     }
 }
+
+/// Different partitions one after another, numbered as their groups first appear, and their bits.
+pub type Modes<'a> = (&'a [u32], &'a [f64]);
 
 pub struct Sampler<'a> {
     pub chains: usize,
@@ -152,15 +188,17 @@ pub struct Sampler<'a> {
 
 impl Sampler<'_> {
     /// The labels and the bits of each chain after each kept sweep. Every replica of the `target`
-    /// must stand at `start`, which is numbered as its groups first appear and has these `bits`.
+    /// must stand at the first of the `modes`.
     pub fn run(
         &self,
         target: &mut dyn Target,
-        (start, bits): (&[u32], f64),
+        modes: Modes,
         workers: &Workers,
     ) -> Result<(Vec<u32>, Vec<f64>)> {
-        let (n, rungs) = (start.len(), self.betas.len());
-        require(n > 1 && rungs > 0 && start == renumbered(start), "The start must be numbered.")?;
+        let (n, rungs) = (modes.0.len() / modes.1.len().max(1), self.betas.len());
+        let whole = n > 1 && rungs > 0 && modes.0.len() == n * modes.1.len();
+        require(whole && modes.0.chunks(n).all(|z| z == renumbered(z)), "Number each mode.")?;
+        let (start, bits) = (&modes.0[..n], modes.1[0]);
         let mut sizes = vec![0; start.iter().max().map_or(0, |&last| last as usize + 1)];
         start.iter().for_each(|&label| sizes[label as usize] += 1);
         let mut replicas = Vec::from_iter((0..self.chains * rungs).map(|at| {
@@ -173,6 +211,9 @@ impl Sampler<'_> {
         let (mut samples, mut trace) = (vec![], vec![]);
         for sweep in 0..self.sweeps.0 + self.sweeps.1 {
             sweep_all(&mut replicas, target, workers)?;
+            for (at, replica) in replicas.iter_mut().enumerate() {
+                replica.jump(at, modes, target)?;
+            }
             for ladder in ladders.chunks_mut(rungs) {
                 for [cold, hot] in ladder[(sweep % 2).min(rungs)..].as_chunks_mut().0 {
                     let (a, b) = (&replicas[*cold], &replicas[*hot]);
@@ -208,7 +249,7 @@ fn sweep_all(replicas: &mut [Replica], target: &mut dyn Target, workers: &Worker
         let (bits, mut at) = (target.bits(&moves)?, 0);
         require(bits.len() == moves.len(), "A price must return one number a partition.")?;
         for own in moves.chunk_by(|a, b| a.0 == b.0) {
-            replicas[own[0].0].advance(own, &bits[at..], target);
+            replicas[own[0].0].advance(own, &bits[at..], target)?;
             at += own.len();
         }
     }

@@ -3,6 +3,7 @@
 //! With `w` within pairs whose doubled midranks sum to `s`, twice the number of errors is
 //! `s - w (w + 1)` (Mann and Whitney 1947). So a score is one masked sum over the ranks.
 
+mod chains;
 mod lookup;
 mod tile;
 
@@ -13,11 +14,12 @@ use bytemuck::Zeroable;
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
+use chains::Chains;
 use tile::{MAX_LANES, Tile, WORD};
 
 use crate::error::require;
 use crate::labels::{Batch, Label, renumbered};
-use crate::triangle::{Triangle, pairs, row_ranges};
+use crate::triangle::{Triangle, pairs, row_ranges, row_start};
 use crate::{Result, Workers, simd};
 
 /// Weights for the observed pairs: their doubled ranks, or else counts.
@@ -59,6 +61,15 @@ impl Ordering<'_> {
         batch: Batch<L>,
         workers: &Workers,
     ) -> Result<(Vec<i64>, Vec<f64>)> {
+        self.census(batch, workers).map(|(within, errors, _)| (within, errors))
+    }
+
+    /// The same, and the number of groups, which the one pass over the labels also shows.
+    pub fn census<L: Label>(
+        &self,
+        batch: Batch<L>,
+        workers: &Workers,
+    ) -> Result<(Vec<i64>, Vec<f64>, Vec<i64>)> {
         let n = self.weights.items();
         require(batch.items() == n, "Each partition must have one label an item.")?;
         if self.measure == Measure::Ranks
@@ -67,8 +78,8 @@ impl Ordering<'_> {
         {
             // Every gain is measured from one group, which needs no pass over the pairs.
             let each = batch.split(1).map(|one| match one.rows().all(is_one_group) {
-                true => Ok((self.observed as i64, 0.)),
-                false => self.tally(one, workers).map(|(within, errors)| (within[0], errors[0])),
+                true => Ok((self.observed as i64, 0., 1)),
+                false => self.census(one, workers).map(|all| (all.0[0], all.1[0], all.2[0])),
             });
             return each.collect();
         }
@@ -76,10 +87,13 @@ impl Ordering<'_> {
             Measure::Ranks => self.observed * if self.counts.is_some() { 4 } else { 2 },
             Measure::Errors { heaviest } => heaviest,
         };
-        let (sums, within) = masked_sums(self.weights, heaviest, self.counts, batch, workers)?;
-        let errors =
-            sums.iter().zip(&within).map(|(&sum, &w)| self.measure.errors(w, sum)).collect();
-        Ok((within, errors))
+        let [sums, within, mut groups] =
+            masked_sums(self.weights, heaviest, self.counts, batch, workers)?;
+        // A group's last item is the only one that no later item follows.
+        groups.iter_mut().for_each(|followed| *followed = n as i64 - *followed);
+        let errors = sums.into_iter().zip(&within).map(|(sum, &w)| self.measure.errors(w, sum));
+        let errors = dispatch!(simd::level(), _ => errors.collect());
+        Ok((within, errors, groups))
     }
 }
 
@@ -87,7 +101,8 @@ fn is_one_group<L: Label>(row: &[L]) -> bool {
     row.iter().all(|&label| label.into() == row[0].into())
 }
 
-/// For each partition, the sums of `weights` and of `counts` over its within pairs.
+/// For each partition, the sums of `weights` and of `counts` over its within pairs, and how many
+/// items share their group with a later one.
 ///
 /// No weight exceeds `heaviest`. Without `counts`, each pair counts once.
 pub fn masked_sums<L: Label>(
@@ -96,26 +111,28 @@ pub fn masked_sums<L: Label>(
     counts: Option<Triangle<u16>>,
     batch: Batch<L>,
     workers: &Workers,
-) -> Result<(Vec<i64>, Vec<i64>)> {
+) -> Result<[Vec<i64>; 3]> {
     // A piece is some partitions over some rows of the triangle: a millisecond or so.
     let (n, m) = (weights.items(), batch.partitions());
     let at_once = ((1 << 26) / (pairs(n) + 64 * n)).next_multiple_of(MAX_LANES).max(MAX_LANES);
     let ranges = row_ranges(n, (1 << 21).max(n * 1024));
-    let (mut sums, mut within) = (vec![0; m], vec![0; m]);
-    let outputs = sums.chunks_mut(at_once).zip(within.chunks_mut(at_once)).map(Mutex::new);
+    let mut totals = [(); 3].map(|()| vec![0; m]);
+    let [sums, within, followed] = totals.each_mut().map(|each| each.chunks_mut(at_once));
+    let outputs = sums.zip(within).zip(followed).map(|((a, b), c)| Mutex::new([a, b, c]));
     let outputs: Vec<_> = batch.split(at_once).zip(outputs).collect();
     let pieces = outputs.iter().flat_map(|output| ranges.iter().map(move |rows| (output, rows)));
     workers.map(pieces, |((some, output), rows)| {
         let piece = Piece { weights, heaviest, counts, rows: rows.clone() };
-        let mut add = |start: usize, sums: &[i64], within: &[i64]| {
+        let mut add = |start: usize, parts: [&[i64]; 3]| {
             let mut output = output.lock().unwrap_or_else(PoisonError::into_inner);
-            output.0[start..].iter_mut().zip(sums).for_each(|(total, part)| *total += part);
-            output.1[start..].iter_mut().zip(within).for_each(|(total, part)| *total += part);
+            for (totals, parts) in output.iter_mut().zip(parts) {
+                totals[start..].iter_mut().zip(parts).for_each(|(total, part)| *total += part);
+            }
         };
         dispatch!(simd::level(), simd => sum_piece(simd, &piece, *some, &mut add));
         Ok(())
     })?;
-    Ok((sums, within))
+    Ok(totals)
 }
 
 trait Weight: Copy + Into<u32> + Zeroable + Send + Sync {}
@@ -129,45 +146,52 @@ struct Piece<'a> {
     rows: Range<usize>,
 }
 
-/// Calls `add` with the position of each run of partitions, their sums and their within pairs.
+/// Calls `add` with the position of each run of partitions, and their three totals.
 #[simd]
 fn sum_piece<S: Simd, L: Label>(
     simd: S,
     piece: &Piece,
     batch: Batch<L>,
-    add: &mut impl FnMut(usize, &[i64], &[i64]),
+    add: &mut impl FnMut(usize, [&[i64]; 3]),
 ) {
     let Piece { weights, heaviest, counts, .. } = *piece;
-    let rows = || piece.rows.clone();
-    let (mut tile, lanes) = (Tile::new(simd), Tile::<S>::LANES);
+    let (rows, n) = (|| piece.rows.clone(), weights.items());
+    let (mut tile, lanes, mut chains) = (Tile::new(simd), Tile::<S>::LANES, Chains::default());
+    // The within pairs that chains visit in a tile's time: fewer once the weights outgrow the cache.
+    let slowness = if pairs(n) > 1 << 22 { 10 } else { 3 } * lanes;
+    let affordable = (row_start(n, piece.rows.end) - row_start(n, piece.rows.start)) / slowness;
     for (some, start) in batch.split(lanes).zip((0..).step_by(lanes)) {
-        if some.partitions() <= if weights.items() < 500 { 2 } else { 4 } {
+        let (bound, count) = (some.bound(), some.partitions());
+        if counts.is_none() && bound >= 63 && affordable > 2 * n {
+            let sum = |row| chains.sum(weights, row, bound, rows(), affordable - n);
+            if let Some(found) = some.rows().map(sum).collect::<Option<Vec<_>>>() {
+                found.iter().zip(start..).for_each(|(z, at)| add(at, [&z[..1], &z[1..2], &z[2..]]));
+                continue;
+            }
+        }
+        if count <= if n < 500 { 2 } else { 4 } {
             for (row, index) in some.rows().zip(start..) {
                 let labels = renumbered(row);
-                let within = match counts {
-                    Some(counts) => sum_one(simd, counts, &labels, rows()),
-                    None => count_one(&labels, rows()),
-                };
-                add(index, &[sum_one(simd, weights, &labels, rows())], &[within]);
+                let (within, followed) = count_one(&labels, rows());
+                let within = counts.map_or(within, |counts| sum_one(simd, counts, &labels, rows()));
+                add(index, [&[sum_one(simd, weights, &labels, rows())], &[within], &[followed]]);
             }
             continue;
         }
-        tile.load(some);
+        tile.load(some, bound);
         // Weights so heavy that a word of them could overflow are summed in two halves.
-        let halves = [(0, 0xffff), (16, 0xffff)];
-        let parts =
-            if heaviest <= u32::MAX as usize / WORD { &[(0, u32::MAX)][..] } else { &halves };
-        let (mut sums, mut within) = ([0; MAX_LANES], [0; MAX_LANES]);
-        for &(shift, mask) in parts {
-            let found =
-                tile.sum(weights, rows(), heaviest.min(mask as usize), |w| w >> shift & mask);
-            sums.iter_mut().zip(found.0).for_each(|(sum, part)| *sum += part << shift);
-            within = found.1;
-        }
+        let mut totals = if heaviest <= u32::MAX as usize / WORD {
+            tile.sum(weights, rows(), heaviest, |w| w)
+        } else {
+            let upper = tile.sum(weights, rows(), 0xffff, |w| w >> 16)[0];
+            let mut lower = tile.sum(weights, rows(), 0xffff, |w| w & 0xffff);
+            lower[0].iter_mut().zip(upper).for_each(|(sum, upper)| *sum += upper << 16);
+            lower
+        };
         if let Some(counts) = counts {
-            within = tile.sum(counts, rows(), u16::MAX.into(), |count| count).0;
+            totals[1] = tile.sum(counts, rows(), u16::MAX.into(), |count| count)[0];
         }
-        add(start, &sums[..some.partitions()], &within[..some.partitions()]);
+        add(start, totals.each_ref().map(|each| &each[..count]));
     }
 }
 
@@ -209,14 +233,15 @@ fn sum_one<S: Simd, W: Weight>(
     total
 }
 
-/// The within pairs in `rows`, for labels numbered from 0.
-fn count_one(labels: &[u32], rows: Range<usize>) -> i64 {
-    let (mut later, mut within) = (vec![0; labels.len()], 0);
+/// The within pairs in `rows`, and the rows that have any, for labels numbered from 0.
+fn count_one(labels: &[u32], rows: Range<usize>) -> (i64, i64) {
+    let (mut later, mut within, mut followed) = (vec![0; labels.len()], 0, 0);
     for (i, &label) in labels.iter().enumerate().skip(rows.start).rev() {
-        within += if i < rows.end { later[label as usize] } else { 0 };
+        let own = if i < rows.end { later[label as usize] } else { 0 };
+        (within, followed) = (within + own, followed + own.min(1));
         later[label as usize] += 1;
     }
-    within
+    (within, followed)
 }
 
 #[cfg(test)]
@@ -231,11 +256,14 @@ mod tests {
         let mut rng = stream(0, 0);
         for case in 0..120 {
             let (n, m) = (rng.random_range(1..70), rng.random_range(1..70));
+            // So many groups need a second byte, and among so many items they are chained.
+            let (n, m, groups) =
+                if case % 11 > 0 { (n, m, 6) } else { (900 + n, m / 8, 90 * case as u64 + 2) };
             let heaviest = [5, 1 << 27, 1 << 29, u32::MAX][case % 4];
             let weights: Vec<u32> =
                 (0..pairs(n)).map(|_| rng.random_range(heaviest - 5..=heaviest)).collect();
             let counts: Vec<u16> = (0..pairs(n)).map(|_| rng.random_range(0..3)).collect();
-            let (groups, step) = (rng.random_range(1..6), [1, 1 << 32, 300][case % 3]);
+            let (groups, step) = (rng.random_range(1..groups), [1, 1 << 32, 300][case % 3]);
             let labels: Vec<u64> = (0..n * m).map(|_| step * rng.random_range(0..groups)).collect();
             let (weights, counts) =
                 (Triangle::new(n, &weights).unwrap(), Triangle::new(n, &counts).unwrap());
@@ -247,15 +275,19 @@ mod tests {
                 batch.rows().map(sum).collect()
             };
             let counts = (case % 5 < 2).then_some(counts);
-            let expected = (
+            let followed =
+                |z: &[u64]| (0..n).filter(|&i| z[i + 1..].contains(&z[i])).count() as i64;
+            let expected = [
                 slow(&|i, j| weights.get(i, j).into()),
                 slow(&|i, j| counts.map_or(1, |c| c.get(i, j).into())),
-            );
+                batch.rows().map(followed).collect(),
+            ];
             for &(name, level) in simd::levels() {
-                let mut found = (vec![0; m], vec![0; m]);
-                let mut add = |start: usize, sums: &[i64], within: &[i64]| {
-                    (0..sums.len()).for_each(|row| found.0[start + row] += sums[row]);
-                    (0..sums.len()).for_each(|row| found.1[start + row] += within[row]);
+                let mut found = [(); 3].map(|()| vec![0; m]);
+                let mut add = |start: usize, parts: [&[i64]; 3]| {
+                    for (found, parts) in found.iter_mut().zip(parts) {
+                        (0..parts.len()).for_each(|row| found[start + row] += parts[row]);
+                    }
                 };
                 for rows in [0..n / 3, n / 3..n] {
                     let piece = Piece { weights, heaviest: heaviest as usize, counts, rows };

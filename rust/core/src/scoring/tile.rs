@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
+use fearless_simd::{prelude::*, u8x32};
 
 use super::Weight;
 use super::lookup::SubsetSums;
@@ -27,7 +27,7 @@ pub struct Tile<S: Simd> {
     depth: usize,
     /// Bit `j` of `planes[word * depth + bit]` is that bit of the label of item `word * WORD + j`.
     planes: Vec<Lanes<S>>,
-    labels: Vec<Lanes<S>>,
+    bytes: Vec<u8>,
     own: Vec<Lanes<S>>,
 }
 
@@ -35,43 +35,44 @@ impl<S: Simd> Tile<S> {
     pub const LANES: usize = VECTORS * S::u32s::LEN;
 
     pub fn new(simd: S) -> Self {
-        Self { simd, depth: 0, planes: Vec::new(), labels: Vec::new(), own: Vec::new() }
+        Self { simd, depth: 0, planes: Vec::new(), bytes: Vec::new(), own: Vec::new() }
     }
 
-    /// Takes in up to [`Self::LANES`] partitions.
+    /// Takes in up to [`Self::LANES`] partitions, none of whose labels has a bit outside `bound`.
     #[inline(always)]
-    pub fn load<L: Label>(&mut self, some: Batch<L>) {
+    pub fn load<L: Label>(&mut self, some: Batch<L>, bound: u64) {
         let (n, zeros) = (some.items(), [S::u32s::splat(self.simd, 0); VECTORS]);
-        let mut bound = some.bound();
-        let narrow = bound < 4 * n.max(64) as u64;
-        bound = if narrow { bound } else { 0 };
-        self.labels.resize(n, zeros);
-        for (index, row) in some.rows().enumerate() {
-            let (vector, lane) = (index / S::u32s::LEN % VECTORS, index % S::u32s::LEN);
-            let slots = self.labels.iter_mut().map(|item| &mut item[vector].as_mut_slice()[lane]);
-            if narrow {
-                slots.zip(row).for_each(|(slot, &label)| *slot = label.into() as u32);
-            } else {
-                for (slot, label) in slots.zip(renumbered(row)) {
-                    (*slot, bound) = (label, bound | u64::from(label));
-                }
-            }
-        }
+        let numbered = (bound > 255).then(|| Vec::from_iter(some.rows().flat_map(renumbered)));
+        let bound = numbered
+            .iter()
+            .flatten()
+            .fold(0, |all, &z| all | u64::from(z))
+            .max(if numbered.is_some() { 0 } else { bound });
         self.depth = (bound | 1).ilog2() as usize + 1;
-        self.planes.clear();
-        for word in self.labels.chunks(WORD) {
-            for bit in 0..self.depth as u32 {
-                let mut plane = zeros;
-                for item in word.iter().rev() {
-                    (0..VECTORS)
-                        .for_each(|v| plane[v] = (plane[v] + plane[v]) | (item[v] >> bit & 1));
+        self.planes.resize(n.div_ceil(WORD) * self.depth, zeros);
+        for low in (0..self.depth).step_by(8) {
+            self.bytes.clear();
+            match &numbered {
+                Some(labels) => self.bytes.extend(labels.iter().map(|&z| (z >> low) as u8)),
+                None => self.bytes.extend(some.flat().iter().map(|&z| z.into() as u8)),
+            }
+            // A word's bits past its own items are never marked.
+            self.bytes.extend([0; 32]);
+            for (word, planes) in self.planes.chunks_exact_mut(self.depth).enumerate() {
+                for (bit, plane) in planes[low..].iter_mut().take(8).enumerate() {
+                    let lanes = plane.iter_mut().flat_map(|lanes| lanes.as_mut_slice());
+                    for (lane, row) in lanes.zip(self.bytes[word * WORD..].windows(32).step_by(n)) {
+                        let set =
+                            (u8x32::from_slice(self.simd, row) & (1u8 << bit)).simd_eq(1u8 << bit);
+                        *lane = set.to_bitmask() as u32;
+                    }
                 }
-                self.planes.push(plane);
             }
         }
     }
 
-    /// Over the within pairs in `rows`: the sum of `part(weight)`, and their number.
+    /// Over the within pairs in `rows`: the sum of `part(weight)` and their number; and how many of
+    /// the `rows` share their group with a later item.
     ///
     /// No part may exceed `heaviest`, and [`WORD`] times that must fit 32 bits.
     #[inline(always)]
@@ -81,13 +82,13 @@ impl<S: Simd> Tile<S> {
         rows: Range<usize>,
         heaviest: usize,
         part: impl Fn(u32) -> u32,
-    ) -> (Totals, Totals) {
+    ) -> [Totals; 3] {
         let (simd, n, width) = (self.simd, weights.items(), SubsetSums::<S>::WIDTH);
         let zeros = [S::u32s::splat(simd, 0); VECTORS];
         // The lanes are emptied before another word could overflow them.
         let room = u32::MAX as usize / (heaviest.max(1) * WORD);
         let (mut sums, mut counts, mut filled) = (zeros, zeros, 0);
-        let (mut totals, mut within) = ([0; MAX_LANES], [0; MAX_LANES]);
+        let (mut totals, mut followed) = ([[0; MAX_LANES]; 3], zeros);
         self.own.resize(self.depth, zeros);
         let (own, mut run) = (&mut self.own[..], [0; WORD + 2]);
         let holders = SubsetSums::holders(simd);
@@ -97,6 +98,7 @@ impl<S: Simd> Tile<S> {
                 (0..VECTORS).for_each(|v| own[v] = zeros[v] - (plane[v] >> (i % WORD) as u32 & 1));
             }
             let (mut j, mut ahead) = (i + 1, weights.onward(i));
+            let before = counts;
             while j < n {
                 let (word, skip) = (j / WORD, j % WORD);
                 let len = (WORD - skip).min(n - j);
@@ -128,14 +130,16 @@ impl<S: Simd> Tile<S> {
                 }
                 (j, ahead, filled) = (j + len, &ahead[len..], filled + 1);
                 if filled == room {
-                    empty::<S>(sums, &mut totals);
+                    empty::<S>(sums, &mut totals[0]);
                     (sums, filled) = (zeros, 0);
                 }
             }
+            (0..VECTORS).for_each(|v| followed[v] += (counts[v] - before[v]).min(1));
         }
-        empty::<S>(sums, &mut totals);
-        empty::<S>(counts, &mut within);
-        (totals, within)
+        empty::<S>(sums, &mut totals[0]);
+        empty::<S>(counts, &mut totals[1]);
+        empty::<S>(followed, &mut totals[2]);
+        totals
     }
 }
 
