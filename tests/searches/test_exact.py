@@ -127,8 +127,8 @@ def test_a_proof_that_is_split_by_the_number_of_groups_equals_enumeration(seed, 
     # The search is made to miss, so that the proof itself must find the optimum.
     start = np.arange(9)[None] % (2 + seed % 2)
     monkeypatch.setattr("bitscale.searches.exact.Local.run", lambda *_: (start, False))
-    values, _ = made_up.planted(np.random.default_rng(seed), 9, 2 + seed // 2, gap=4)
-    data = made_up.judged(values)
+    values, _ = planted(np.random.default_rng(seed), 9, 2 + seed // 2, gap=4)
+    data = judged(values)
     found = bs.cluster(data, "rank", "exact")
     least = bs.score(data, all_partitions(9), "rank").total_bits.min()
     assert found.optimal and found.score.total_bits == pytest.approx(least)

@@ -89,3 +89,19 @@ def test_greedy_merging_refuses_a_map_that_would_take_an_hour():
     data = bs.load(np.random.default_rng(0).normal(size=(150, 3)), "points")
     with pytest.raises(bs.errors.UnsuitableError, match="up to 60 items"):
         bs.cluster(data, "spatial", "absolute")
+
+
+@pytest.mark.parametrize("delimiter", ["\udc80", "§"])
+def test_a_delimiter_outside_ascii_is_refused(tmp_path, delimiter):
+    path = tmp_path / "points.csv"
+    path.write_text("x,y\n1,2\n3,4\n5,7\n")
+    with pytest.raises(bs.errors.BitscaleError, match="delimiter must be one character"):
+        bs.load(path, "points", delimiter=delimiter)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_the_largest_numbers_after_a_counter_do_not_overflow(tmp_path):
+    path = tmp_path / "points.csv"
+    rows = [f"{row},{row % 7},{row % 5}" for row in [*range(1, 40), 1e308, -1e308]]
+    path.write_text("\n".join(["case,x,y", *rows]))
+    assert bs.load(path, "points").n == 41

@@ -110,7 +110,7 @@ def posterior(
     data, rng = require_data(data), runtime.generator(seed)
     chains, n = whole_number("chains", chains, 1, 1000), data.n_items
     sweeps = None if sweeps is None else whole_number("sweeps", sweeps, 1, 10**8)
-    if exact not in (None, True, False):
+    if not isinstance(exact, bool | np.bool_ | None):
         raise BitscaleError(f"exact must be true, false or None, not {exact!r}.")
     if exact and n > MOST_SUMMED:
         raise TooLargeError(
@@ -154,7 +154,7 @@ def _sums(
 ) -> tuple[Floats, Floats] | None:
     """The weight of each two items together and of each number of groups; `None` to sample."""
     n, form = bound.n_items, bound.objective.rank_form
-    if n > MOST_SUMMED or (exact is False and n > 1):
+    if n > MOST_SUMMED or (exact is not None and not exact and n > 1):
         return None
     if form and n > 2 and (sums := _tabled(form, best)):
         return sums

@@ -106,7 +106,10 @@ class Ordering(PairSums, Message):
     def closest(self) -> int:
         """The position in the flattened `ranks` of a most similar pair."""
         # A missing pair's 0 wraps round to the greatest number.
-        return int((self.ranks - np.uint32(1) if self.n_missing else self.ranks).argmin())
+        ranks = (self.ranks - np.uint32(1) if self.n_missing else self.ranks).ravel()
+        # NumPy's argmin copies an array that is read-only, so it is given only one block.
+        start = 2**16 * int(np.minimum.reduceat(ranks, np.arange(0, len(ranks), 2**16)).argmin())
+        return start + int(ranks[start : start + 2**16].argmin())
 
     @property
     def n_links(self) -> int:

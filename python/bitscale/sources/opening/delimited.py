@@ -34,7 +34,8 @@ def delimited_sheet(name: str, text: bytes, reader: Reader) -> Sheet:
         delimiter, text = delimiter or declared[1].decode(), text[declared.end() :]
     if delimiter:
         delimiter = _SPELT.get(str(delimiter), delimiter)
-        if not isinstance(delimiter, str) or len(delimiter.encode()) != 1 or delimiter in '"\r\n\0':
+        is_one = isinstance(delimiter, str) and len(delimiter) == 1 and delimiter.isascii()
+        if not is_one or delimiter in '"\r\n\0':
             raise BitscaleError(f'delimiter must be one character, or "tab", not {delimiter!r}.')
     else:
         lines = _top_lines(text)

@@ -291,7 +291,7 @@ class Body:
             return False
         codes, names = self.text(column)
         numbers = np.array([as_number(name, ".") for name in names], float)[codes[codes >= 0]]
-        steps = np.diff(numbers[np.isfinite(numbers)])
+        steps = np.diff(numbers[np.isfinite(numbers)].clip(-1e300, 1e300))
         return 5 * int(np.count_nonzero(steps == 1)) >= 4 * max(1, len(steps))
 
     def without_footer(self, label: int, notes: list[str]) -> Body:

@@ -102,8 +102,13 @@ fn rank_values<S: Simd>(simd: S, ranker: &mut BucketRanker, below: usize) {
     // Adding 2^52 leaves a rounded number in the low bits: a conversion that vectorises anywhere.
     let cell = |x: &f64| (((x - low) * scale).max(0.).min(last) + 2f64.powi(52)).to_bits() as u32;
     cells.clear();
+    cells.resize(count, 0);
     // If the range is empty or too wide for a float, all share one cell, which gets sorted.
-    cells.extend(values.iter().map(|x| if scale > 0. { cell(x) } else { 0 }));
+    if scale > 0. {
+        for (out, x) in cells.iter_mut().zip(values.iter()) {
+            *out = cell(x);
+        }
+    }
 
     starts.clear();
     starts.resize(count + 2, 0);

@@ -158,7 +158,7 @@ fn sum_piece<S: Simd, L: Label>(
     let (rows, n) = (|| piece.rows.clone(), weights.items());
     let (mut tile, lanes, mut chains) = (Tile::new(simd), Tile::<S>::LANES, Chains::default());
     // The within pairs that chains visit in a tile's time: fewer once the weights outgrow the cache.
-    let slowness = if pairs(n) > 1 << 22 { 10 } else { 3 } * lanes;
+    let slowness = if pairs(n) > 1 << 22 { 10 * lanes } else { 5 * lanes / 2 };
     let affordable = (row_start(n, piece.rows.end) - row_start(n, piece.rows.start)) / slowness;
     for (some, start) in batch.split(lanes).zip((0..).step_by(lanes)) {
         let (bound, count) = (some.bound(), some.partitions());

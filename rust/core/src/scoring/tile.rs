@@ -54,7 +54,13 @@ impl<S: Simd> Tile<S> {
             self.bytes.clear();
             match &numbered {
                 Some(labels) => self.bytes.extend(labels.iter().map(|&z| (z >> low) as u8)),
-                None => self.bytes.extend(some.flat().iter().map(|&z| z.into() as u8)),
+                None => {
+                    // Unlike `extend`, a loop is compiled for this instruction set.
+                    self.bytes.resize(some.flat().len(), 0);
+                    for (byte, &label) in self.bytes.iter_mut().zip(some.flat()) {
+                        *byte = label.into() as u8;
+                    }
+                }
             }
             // A word's bits past its own items are never marked.
             self.bytes.extend([0; 32]);
