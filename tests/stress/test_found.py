@@ -103,5 +103,5 @@ def test_a_delimiter_outside_ascii_is_refused(tmp_path, delimiter):
 def test_the_largest_numbers_after_a_counter_do_not_overflow(tmp_path):
     path = tmp_path / "points.csv"
     rows = [f"{row},{row % 7},{row % 5}" for row in [*range(1, 40), 1e308, -1e308]]
-    path.write_text("\n".join(["case,x,y", *rows]))
-    assert bs.load(path, "points").n == 41
+    path.write_text("\n".join(["weight,x,y", *rows]))
+    assert len(bs.load(path, "points").items) == 41
