@@ -32,6 +32,16 @@ def test_format_1_still_opens():
     assert results.predictions(3).A["a"] > 0.5 > results.predictions(3).A["d"]
 
 
+def test_format_2_still_opens():
+    results = open_results(STORED / "format-2")
+    assert results.table.search.tolist() == ["exact", "KMeans"]
+    assert results.table.asked.tolist() == [2, 2]
+    assert results.table.adjusted_rand.tolist() == [1, 1]
+    assert results.groups(1) == [["a", "b", "c"], ["d", "e", "f"]]
+    assert results.forms.summary.tolist() == ["6 items in a line"]
+    assert results.forms.total_bits[0] == pytest.approx(41.015, abs=1e-3)
+
+
 def test_a_study_can_go_on_in_an_old_folder(tmp_path):
     folder = shutil.copytree(STORED / "format-1", tmp_path / "results")
     assert bs.run(STUDY, output=folder, workers=0).n_done == 2

@@ -1,4 +1,4 @@
-# The study that wrote the folders beside it, whose derived files are left out.
+# The study that wrote format-1, whose derived files are left out.
 data: ekman
 codings: [simplicity, spatial]
 searches: exact
