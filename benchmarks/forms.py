@@ -41,7 +41,7 @@ def run(quick: bool) -> Iterator[Row]:
 def _tree(values: np.ndarray, groups: int) -> Row:
     data = bs.load(values, "dissimilarity")
     labels = bs.cluster(data).labels
-    work = f"the tree of 10,000 items in {groups}, against SciPy's average linkage"
+    work = f"the tree of 10,000 items in {groups} group(s), against SciPy's average linkage"
     return race(work, lambda: Tree(data, labels, labels, 0), lambda: linkage(values, "average"), 2)
 
 

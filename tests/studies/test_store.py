@@ -39,7 +39,7 @@ def test_format_2_still_opens():
     assert results.table.adjusted_rand.tolist() == [1, 1]
     assert results.groups(1) == [["a", "b", "c"], ["d", "e", "f"]]
     assert results.forms.summary.tolist() == ["6 items in a line"]
-    assert results.forms.total_bits[0] == pytest.approx(41.015, abs=1e-3)
+    assert results.forms.total_bits[2] == pytest.approx(41.015, abs=1e-3)
 
 
 def test_a_study_can_go_on_in_an_old_folder(tmp_path):
