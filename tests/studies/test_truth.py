@@ -45,7 +45,8 @@ def test_a_file_of_labels_is_matched_by_name_and_tracked(desk):
     labels = pd.DataFrame({"group": TRUTH, "other": 0}, NAMES)[::-1]
     labels.to_csv(desk.folder / "sets/a-labels.csv")
     study = desk.plan(
-        "data: {each: '**/a*.csv', kind: distance, truth: {path: 'sets/{stem}-labels.csv', column: group}}"
+        "data: {each: '**/a*.csv', kind: distance, "
+        "truth: {path: 'sets/{stem}-labels.csv', column: group}}"
     )
     assert bs.run(study, workers=0).table.adjusted_rand.tolist() == [1]
     labels.assign(group=0).to_csv(desk.folder / "sets/a-labels.csv")

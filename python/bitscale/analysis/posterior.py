@@ -250,7 +250,7 @@ def _ladder(scorer: MoveScorer) -> list[float]:
 
 
 def _scale_reduction(trace: Floats) -> float:
-    """Gelman and Rubin's statistic on the halves of the chains, with differences of a bit ignored."""
+    """Gelman and Rubin's statistic on half chains, with differences of a bit ignored."""
     if trace.shape[1] < 4:
         return math.inf
     halves = trace[:, trace.shape[1] % 2 :].reshape(2 * len(trace), -1)

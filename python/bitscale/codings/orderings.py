@@ -22,13 +22,15 @@ from bitscale.priors.sizes import SizeCode, cached_tables
 def tally_with_code(
     message: Any, code: PartitionCode, labels: Labels
 ) -> tuple[Integers, Floats, Floats]:
-    """A message's `tally` and the partitions' own bits, in one pass over the labels if it can be."""
-    if type(message).tally is PairSums.tally and getattr(type(code), "bits", None) is SizeCode.bits:
+    """A message's `tally` and the partitions' own bits, in one pass where that is possible."""
+    is_plain = type(message).tally is PairSums.tally
+    if is_plain and isinstance(code, SizeCode) and type(code).bits is SizeCode.bits:
         by_count, by_size = cached_tables(code, message.n_items)
         if by_size is None:
             within, errors, groups = message.census(labels)
             return within, errors, by_count.take(groups)
-    return *message.tally(labels), code.bits(labels)
+    within, errors = message.tally(labels)
+    return within, errors, code.bits(labels)
 
 
 class PricedSums(Objective):

@@ -25,8 +25,9 @@ class Estimator:
     """A clusterer of sklearn.cluster or sklearn.mixture, named by its class: KMeans, HDBSCAN, ...
 
     If it takes a number of groups and is given none, each is tried as `kmeans` tries them, and the
-    bits choose. It sees the points, or a classical scaling of the pairs; with `metric` or `affinity`
-    "precomputed", a square of distances or ranks. Each item that it calls noise is a group alone.
+    bits choose. It sees the points, or a classical scaling of the pairs; with `metric` or
+    `affinity` "precomputed", a square of distances or ranks. Each item that it calls noise is a
+    group alone.
 
     Args:
         estimator: The name of the class.

@@ -121,7 +121,8 @@ def _prove(
             runtime.threads() if n > 20 else 1,
         )
         # What a proof had found when its nodes ran out depends on the threads.
-        found.extend([contenders.reshape(-1, n)] * (finished or nodes is None))
+        if finished or nodes is None:
+            found.append(contenders.reshape(-1, n).astype(np.int64))
         return finished
 
     fewest, own, most = budget.min_groups, int(best[0].max()) + 1, min(budget.max_groups, n)

@@ -56,7 +56,7 @@ def plugins_loaded(document: Document, study: Study) -> Iterator[None]:
 
 
 def plan(document: Document, study: Study, output: Path) -> Plan:
-    """The cross product, in the order of data, coding, search, count and seed; then the other kinds."""
+    """The cross product by data, coding, search, count and seed; then the other kinds of job."""
     planner = _Planner(document, study, output)
     jobs = [*planner.clusterings(), *planner.samples(), *planner.fits(), *planner.forms()]
     return Plan(planner.inputs, jobs, tuple(planner.dependencies.used.values()))
@@ -274,7 +274,7 @@ class _Planner:
 
 
 def _filled(truth: str | dict[str, Any], path: str) -> dict[str, Any]:
-    """A data set's `truth` as a mapping, with {stem} replaced by its file's name less the ending."""
+    """A data set's `truth` as a mapping, with {stem} replaced by its file's stem."""
     given = {"path": truth} if isinstance(truth, str) else truth
     return given | {"path": given["path"].replace("{stem}", Path(path).stem)}
 

@@ -37,9 +37,10 @@ pub fn interleaving_bits(sizes: &[f64], errors: f64) -> f64 {
 /// The moves of a partition share a few numbers of pairs and rates, so each thread keeps the last.
 pub fn two_level_bits(pairs: f64, within: &[f64], errors: &[f64], bits: &mut [f64]) {
     const SLOTS: usize = 1 << 14;
+    /// The pairs, those within and a step, and then that step's terms.
+    type Entry = ([f64; 3], (f64, f64));
     thread_local! {
-        /// The pairs, those within and a step, and then that step's terms.
-        static KNOWN: Vec<Cell<([f64; 3], (f64, f64))>> = vec![Cell::default(); SLOTS];
+        static KNOWN: Vec<Cell<Entry>> = vec![Cell::default(); SLOTS];
     }
     let grid = Grid::new(pairs);
     KNOWN.with(|known| {

@@ -219,7 +219,7 @@ class _Climb:
         return best_of(self.objective, both, self.budget)[0][0]
 
     def changes(self, labels: Integers) -> Iterator[tuple[Integers, Integers]]:
-        """Some items and their new groups: splits, then merges with near groups, and dissolvings."""
+        """Some items and their new groups: splits, merges with near groups, and dissolvings."""
         groups, tree = members(labels), Leaves.of(rows := ward_linkage(self.data, labels))
         k, order = len(groups), np.argsort(tree.starts[: self.n])
         for number, group in enumerate(groups):
