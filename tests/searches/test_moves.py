@@ -137,3 +137,10 @@ def test_scikit_learns_clusterers_are_searches():
     ):
         with pytest.raises(bs.BitscaleError, match=words):
             bs.cluster(data, "rank", search)
+
+
+@pytest.mark.parametrize("name", ["FeatureAgglomeration", "SpectralBiclustering", 5])
+def test_a_class_that_does_not_group_items_is_no_search(name):
+    pytest.importorskip("sklearn")
+    with pytest.raises(bs.BitscaleError, match=f'no search called "{name}"'):
+        bs.cluster("ekman", "rank", {"name": "sklearn", "estimator": name})

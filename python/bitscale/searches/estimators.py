@@ -35,7 +35,7 @@ class Estimator:
     """
 
     def __init__(self, estimator: str = "KMeans", **options: Any) -> None:
-        self._class, self._options = _clusterer(estimator), options
+        self._class, self._options = _clusterer(str(estimator)), options
         self._parameters = inspect.signature(self._class).parameters
         for option in options.keys() - self._parameters:
             raise unknown_name(f"option of {estimator}", option, self._parameters)
@@ -102,7 +102,8 @@ def _clusterer(name: str) -> type:
             'pip install "bitscale[sklearn]".'
         ) from None
     classes = {own: getattr(module, own) for module in modules for own in module.__all__}
-    classes = {own: each for own, each in classes.items() if hasattr(each, "fit_predict")}
+    # FeatureAgglomeration groups columns, and its `fit_predict` is a property that raises.
+    classes = {own: x for own, x in classes.items() if callable(getattr(x, "fit_predict", None))}
     if (own := name.rpartition(".")[2]) not in classes:
         from bitscale.plugins import entries
 
