@@ -133,7 +133,9 @@ def codings(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
     if len(sizes) and sizes.max() > _MOST_LINEAR * sizes.min():
         ax.set_xscale("symlog", linthresh=1, linscale=0.3)
         ax.set_xlim(2 * min(gains.min(), 0), sizes.max() ** 1.42 * 3)
-        ax.xaxis.get_major_locator().set_params(numticks=7)  # type: ignore[call-arg]
+        decades = int(np.log10(sizes.max())) + 1
+        powers = 10.0 ** np.arange(1, decades, 1 + decades // 7)
+        ax.set_xticks([*-powers[-powers >= gains.min()], 0, *powers[powers <= gains.max()]])
         ax.xaxis.set_major_formatter(bits_text)
         ax.set_xlabel("gain: bits saved over one group, on a log scale")
     return figure
