@@ -155,7 +155,7 @@ def _share_as_low(values: Floats, observed: float) -> float:
 
 def _of_one(data: Data, conditions: Any) -> list[_Record]:
     """The named raters, in an order that the mapping's does not affect."""
-    data = _panel(data)
+    data = require_raters(data)
     given = _by_name(conditions, "condition", data.rater_noun)
     if strangers := sorted(given.keys() - set(data.raters)) or ([] if given else ["anything"]):
         raise BitscaleError(
@@ -171,7 +171,7 @@ def _of_each(sets: Mapping[Any, Data], conditions: Any) -> list[_Record]:
         raise BitscaleError("Give {condition: data, ...} alone, or one data set and conditions.")
     records, (first, items) = [], next((k, require_data(v).items) for k, v in sets.items())
     for condition, each in sets.items():
-        position = {item: at for at, item in enumerate(_panel(each).items)}
+        position = {item: at for at, item in enumerate(require_raters(each).items)}
         if odd := sorted(map(str, position.keys() ^ set(items))):
             raise BitscaleError(
                 f'The conditions "{first}" and "{condition}" differ in the items {listing(odd)}. '
@@ -182,11 +182,14 @@ def _of_each(sets: Mapping[Any, Data], conditions: Any) -> list[_Record]:
     return records
 
 
-def _panel(data: Data) -> Data:
-    if not (data := require_data(data)).raters:
+def require_raters(data: Data, fewest: int = 1) -> Data:
+    """`data`, if it keeps the judgements of at least one rater, or two, apart."""
+    data = require_data(data)
+    if len(data.raters) < fewest:
         raise UnsuitableError(
-            "This needs sorters or raters, but the data keeps none apart. Load sorts, or ratings "
-            "or triplets with a column that names the rater."
+            f"This needs {'two or more ' * (fewest > 1)}sorters or raters, but the data keeps "
+            f"{len(data.raters)} apart. Load sorts, or ratings or triplets with a column that "
+            "names the rater."
         )
     return data
 

@@ -182,10 +182,8 @@ def _tabled(form: RankForm, best: Integers) -> tuple[Floats, Floats] | None:
     unit = int(np.gcd.reduce(weights)) or 1
     stride = int(weights.sum(dtype=np.int64)) // unit + 1
     by_size = np.zeros(n + 1) if code.by_size is None else code.by_size
-    tables = np.array([code.by_count[1:], by_size[1:]])
-    if (pairs.n_pairs + 1) * stride > _MOST_CELLS or not np.ptp(
-        tables, axis=1
-    ).max() < _MOST_RANGE_BITS:
+    range_bits = np.ptp([code.by_count[1:], by_size[1:]], axis=1).max()
+    if (pairs.n_pairs + 1) * stride > _MOST_CELLS or not range_bits < _MOST_RANGE_BITS:
         return None
     low, high = (ends[:, None] for ends in pairs.sum_range(np.arange(pairs.n_pairs + 1)))
     within, sums = np.nonzero((low <= (all_sums := unit * np.arange(stride))) & (all_sums <= high))

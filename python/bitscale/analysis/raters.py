@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bitscale import runtime
+
+# The manual imports compare_conditions from here.
 from bitscale.analysis.conditions import compare_conditions as compare_conditions
-from bitscale.codings.binding import require_data
+from bitscale.analysis.conditions import require_raters
 from bitscale.data import Data
-from bitscale.errors import UnsuitableError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +32,7 @@ def rater_agreement(data: Data, threads: int | None = None) -> pd.Series[float]:
     """
     import pandas as pd
 
-    data = _panel(data)
+    data = require_raters(data, 2)
     everyone, found = np.arange(len(data.raters)), []
     with runtime.using(threads), runtime.task("Comparing raters", len(everyone)) as advance:
         for rater in range(len(everyone)):
@@ -42,13 +43,3 @@ def rater_agreement(data: Data, threads: int | None = None) -> pd.Series[float]:
             advance(1)
     index = pd.Index(data.raters, name=data.rater_noun)
     return pd.Series(found, index, dtype=float, name="agreement").sort_values(kind="stable")
-
-
-def _panel(data: Data) -> Data:
-    data = require_data(data)
-    if len(data.raters) < 2:
-        raise UnsuitableError(
-            f"This needs two or more sorters or raters, but the data keeps {len(data.raters)} "
-            "apart. Load sorts, or ratings or triplets with a column that names the rater."
-        )
-    return data

@@ -102,11 +102,8 @@ def _answers(results: Results) -> list[list[Any]]:
         bits = f"{row['total_bits']:,.1f}", f"{row['gain_bits']:,.1f}"
         proof = "yes" if row["optimal"] else ""
         rows.append([row["data"], row["n_clusters"], *bits, row["coding"], row["search"], proof])
-        rows[-1] += (
-            [f"{row['adjusted_rand']:.2f}" if row["adjusted_rand"] is not None else ""]
-            if has_truth
-            else []
-        )
+        if has_truth:
+            rows[-1].append("" if row["adjusted_rand"] is None else f"{row['adjusted_rand']:.2f}")
     return rows
 
 

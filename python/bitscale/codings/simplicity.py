@@ -89,10 +89,8 @@ class _Constraints(Objective):
             )
             constraints = self._count.constraints_given(first)
         else:
-            (constraints, errors), partition_bits = (
-                self._count(labels),
-                self._partition_code.bits(labels),
-            )
+            constraints, errors = self._count(labels)
+            partition_bits = self._partition_code.bits(labels)
         saved = np.asarray(constraints, np.float64)
         error_bits = self._error_bits(saved, np.asarray(errors, np.float64))
         return {

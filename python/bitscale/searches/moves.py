@@ -62,7 +62,7 @@ class MoveScorer:
         )
         self._restart(np.unique(labels, return_inverse=True)[1])
         self._bits = float(checked_bits(self._objective.bits(self._slots[None]), 1)[0])
-        self._last: tuple[list[int], list[int], Floats] | None = None
+        self._priced: dict[tuple[int, int], float] = {}
 
     @property
     def labels(self) -> Integers:
@@ -116,7 +116,9 @@ class MoveScorer:
         if moving.any():
             rows, slots = (np.broadcast_to(each, moving.shape)[moving] for each in (rows, slots))
             found[moving] = bits = checked_bits(self._moves.bits(rows, slots), len(rows))
-            self._last = (rows.tolist(), slots.tolist(), bits) if len(rows) <= count else None
+            if len(rows) <= count:
+                moves = zip(rows.tolist(), slots.tolist(), strict=True)
+                self._priced = dict(zip(moves, bits.tolist(), strict=True))
         found += self._objective.fixed_bits
         return found
 
@@ -133,15 +135,10 @@ class MoveScorer:
         if own == slot or sizes[own] + sizes[slot] == 1:
             return
         # A sampler has just priced the move that it makes.
-        known = (
-            dict(zip(zip(*self._last[:2], strict=True), self._last[2], strict=True))
-            if self._last
-            else {}
-        )
-        if (bits := known.get((item, slot))) is None:
+        if (bits := self._priced.get((item, slot))) is None:
             bits = checked_bits(self._moves.bits(np.array([item]), np.array([slot])), 1)[0]
         self._moves.move(item, slot)
-        self._slots[item], self._bits, self._last = slot, float(bits), None
+        self._slots[item], self._bits, self._priced = slot, float(bits), {}
         sizes[own] -= 1
         sizes[slot] += 1
         if not sizes[own] or sizes[slot] == 1:

@@ -92,17 +92,16 @@ class _Climb:
                 self.message, order, lambda w, _: 0 * w, None, tilts, effort
             )
             found.append(reached.labels[:, np.argsort(order)])
-        return np.unique(renumbered(np.concatenate(found)[:, self.data.order]), axis=0)[
-            :, np.argsort(self.data.order)
-        ]
+        distinct = np.unique(renumbered(np.concatenate(found)[:, self.data.order]), axis=0)
+        return distinct[:, np.argsort(self.data.order)]
 
     def within_bounds(self, labels: Integers) -> Labels:
         """A start, cut or joined along Ward's tree if it has too few groups or too many."""
         own = int(labels.max()) + 1
         count = int(np.clip(own, self.budget.min_groups, self.budget.max_groups))
-        return (labels if count == own else Leaves.of(ward_linkage(self.data, labels)).cut(count))[
-            None
-        ]
+        if count != own:
+            labels = Leaves.of(ward_linkage(self.data, labels)).cut(count)
+        return labels[None]
 
     def farness(self, labels: Integers) -> Floats:
         """For each item and group, how far the item is from the group's centre."""
@@ -135,7 +134,8 @@ class _Climb:
         widths = [self.n, 0] if self.objective.rank_form else [1, 0, 3, self.n]
         wide = 0
         for _ in range(_MOST_STEPS):
-            wide += stage == 3 and self.n * scorer.n_clusters
+            if stage == 3:
+                wide += self.n * scorer.n_clusters
             if stage == len(widths) or self.is_spent or (wide > _MOST_WIDE and stage < 3):
                 break
             before = scorer.total_bits

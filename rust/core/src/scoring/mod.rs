@@ -56,6 +56,7 @@ impl Measure {
 
 impl Ordering<'_> {
     /// For each partition, its within pairs and its errors.
+    #[cfg(test)]
     pub fn tally<L: Label>(
         &self,
         batch: Batch<L>,
@@ -64,7 +65,7 @@ impl Ordering<'_> {
         self.census(batch, workers).map(|(within, errors, _)| (within, errors))
     }
 
-    /// The same, and the number of groups, which the one pass over the labels also shows.
+    /// For each partition, its within pairs, its errors and its number of groups, in one pass.
     pub fn census<L: Label>(
         &self,
         batch: Batch<L>,

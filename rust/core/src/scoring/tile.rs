@@ -43,11 +43,10 @@ impl<S: Simd> Tile<S> {
     pub fn load<L: Label>(&mut self, some: Batch<L>, bound: u64) {
         let (n, zeros) = (some.items(), [S::u32s::splat(self.simd, 0); VECTORS]);
         let numbered = (bound > 255).then(|| Vec::from_iter(some.rows().flat_map(renumbered)));
-        let bound = numbered
-            .iter()
-            .flatten()
-            .fold(0, |all, &z| all | u64::from(z))
-            .max(if numbered.is_some() { 0 } else { bound });
+        let bound = match &numbered {
+            Some(labels) => labels.iter().fold(0, |all, &z| all | u64::from(z)),
+            None => bound,
+        };
         self.depth = (bound | 1).ilog2() as usize + 1;
         self.planes.resize(n.div_ceil(WORD) * self.depth, zeros);
         for low in (0..self.depth).step_by(8) {
